@@ -1,0 +1,111 @@
+package check
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/onceproof/onceproof/fakeprovider"
+	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/scenarios/history"
+)
+
+func (s *story) duplicate() *history.Violation {
+	if len(s.effects) < 2 {
+		return nil
+	}
+	first, second := s.effects[0].Request, s.effects[1].Request
+	first, second = min(first, second), max(first, second) // a hold can swap them
+	return &history.Violation{
+		Run:     s.Requests[second].Run,
+		Summary: fmt.Sprintf("%s was created %d times: %s", s.action, len(s.effects), ids(s.effects)),
+		Mistake: s.whyDuplicated(first, second),
+	}
+}
+
+func ids(effects []fakeprovider.Effect) string {
+	var ids []string
+	for _, effect := range effects[:min(len(effects), 4)] {
+		ids = append(ids, effect.ID)
+	}
+	if len(effects) > len(ids) {
+		ids = append(ids, "...")
+	}
+	return strings.Join(ids, ", ")
+}
+
+// whyDuplicated looks at two requests that both took effect, and at what lay
+// between them.
+func (s *story) whyDuplicated(i, j int) history.Mistake {
+	first, second := &s.Requests[i], &s.Requests[j]
+	read := s.lastRead(i, j)
+	honoursKeys := s.Promises[second.Provider].KeyRetention > 0
+	switch {
+	case s.raced(first, second):
+		if slices.Contains(first.Faults, faults.Overlap) && second.Arrived.Sub(first.Arrived) >= slowCall && first.Ended.After(second.Arrived) {
+			return shortLease
+		}
+		return noAtomicClaim
+	case read != nil && read.Run == second.Run:
+		return whyAbsenceTrusted(read)
+	case honoursKeys && first.Key != 0 && first.Key == second.Key:
+		return keyTrustedTooLong
+	case honoursKeys && first.Key != 0:
+		return keyChanged
+	case s.run(first.Run).Killed() && second.Run > first.Run && (first.Reply == faults.Kill || first.Confirmed()):
+		return crashForgotten
+	case s.writeFailedIn(*s.run(first.Run)):
+		return failedWriteIgnored
+	case first.Confirmed() && s.otherActionMetFault(j):
+		return batchRestarted
+	case first.Confirmed():
+		return noMemory
+	case s.refusedBetween(i, j) != nil:
+		return refusalClearedDoubt.with(history.Met(s.refusedBetween(i, j)))
+	case first.Key != 0 && !honoursKeys:
+		return keyIgnored.with(history.Met(first))
+	default:
+		return resentInDoubt.with(history.Met(first))
+	}
+}
+
+// raced reports whether two requests most likely came from two copies of the
+// job, and not from one copy that tried again.
+func (s *story) raced(first, second *request) bool {
+	return first.Run == second.Run && s.run(first.Run).Overlapped() && (first.Confirmed() || first.Ended.After(second.Arrived))
+}
+
+func (s *story) otherActionMetFault(before int) bool {
+	return slices.ContainsFunc(s.Requests[:before], func(r request) bool {
+		return r.Route == fakeprovider.Create && r.Action != s.action && len(r.Faults) > 0
+	})
+}
+
+// refusedBetween returns the refusal, if any, that came last between two creates.
+func (s *story) refusedBetween(i, j int) *request {
+	if previous := s.creates[slices.Index(s.creates, j)-1]; previous != i && s.Requests[previous].Refused() {
+		return &s.Requests[previous]
+	}
+	return nil
+}
+
+// whyAbsenceTrusted names the mistake of a job that took a read as proof that
+// an effect does not exist.
+func whyAbsenceTrusted(read *request) history.Mistake {
+	met := func(kind faults.Kind) bool { return slices.Contains(read.Faults, kind) }
+	switch {
+	case read.Status != http.StatusOK && read.Status != http.StatusNotFound:
+		return failedReadTrusted.with(history.Met(read))
+	case read.Route == fakeprovider.Lookup && read.Object == "":
+		return lookupTooSoon
+	case met(faults.StaleListing):
+		return staleListingTrusted
+	case met(faults.BusyAccount) && read.Shown == 0:
+		return firstPageOnly
+	case met(faults.RewrittenText):
+		return exactTextMatch
+	default:
+		return absenceTrusted
+	}
+}
