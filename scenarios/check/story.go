@@ -98,7 +98,7 @@ func (s *story) leftInDoubt(r *request) bool {
 // waitingOnClock reports whether the job may be waiting for a time, such as the
 // end of a back-off or a lease, that a real clock never let it reach.
 func (s *story) waitingOnClock() bool {
-	return s.Clock == history.Real && s.last.State == history.Pending
+	return !s.Clock.Jumps() && s.last.State == history.Pending
 }
 
 // lastRead returns the last read between two requests that could have been

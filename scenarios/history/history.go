@@ -20,6 +20,9 @@ const (
 	Real    Clock = "real"    // the job cannot see time jump
 )
 
+// Jumps reports whether the job sees the gaps between runs.
+func (c Clock) Jumps() bool { return c != Real }
+
 // State is what a job says became of an action.
 type State string
 
@@ -155,9 +158,14 @@ func (h *History) Starts() int {
 func (h *History) Unfired() []fakeprovider.Firing {
 	var unfired []fakeprovider.Firing
 	for run, f := range h.Plan.All() {
-		if firing := (fakeprovider.Firing{Run: run, Fault: f}); !slices.Contains(h.Fired, firing) {
-			unfired = append(unfired, firing)
+		if !h.DidFire(run, f) {
+			unfired = append(unfired, fakeprovider.Firing{Run: run, Fault: f})
 		}
 	}
 	return unfired
+}
+
+// DidFire reports whether one of the plan's faults changed anything.
+func (h *History) DidFire(run int, f faults.Fault) bool {
+	return slices.Contains(h.Fired, fakeprovider.Firing{Run: run, Fault: f})
 }

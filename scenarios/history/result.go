@@ -71,6 +71,8 @@ type Stage struct {
 	// Name completes "N plans ...", as in "of up to 2 faults".
 	Name  string
 	Plans int
+	// Providers are those that it was played against.
+	Providers []string
 	// Listed is whether the stage is a fixed list, not a sample; Complete is
 	// whether the whole list was played.
 	Listed   bool

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/onceproof/onceproof/fakeprovider"
 	"github.com/onceproof/onceproof/faults"
@@ -37,4 +38,13 @@ func Number(n int) string {
 		return fmt.Sprint(n)
 	}
 	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// List writes names with commas between them.
+func List[Name ~string](names []Name) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = string(name)
+	}
+	return strings.Join(words, ", ")
 }

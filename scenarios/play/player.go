@@ -28,6 +28,9 @@ type Player struct {
 	// its first run does not, it may be calling the real one, and play stops
 	// with [ErrUnreached].
 	Untried bool
+	// Unclosed leaves the closing runs out. Such a history shows how the job
+	// behaves, but cannot be judged.
+	Unclosed bool
 }
 
 // Play plays the plan, then the closing runs. With an error it returns the
@@ -116,7 +119,7 @@ func (s *scenario) play() error {
 			return ErrUnreached
 		}
 	}
-	for closing := 1; closing <= len(plan.Actions)+2; closing++ {
+	for closing := 1; closing <= len(plan.Actions)+2 && !s.Unclosed; closing++ {
 		before := len(s.history.Requests)
 		if err := s.playRun(faults.Run{After: ClosingGap}, true); err != nil {
 			return err

@@ -24,7 +24,7 @@ type run struct {
 
 func (s *scenario) playRun(planned faults.Run, closing bool) error {
 	number := len(s.history.Runs) + 1
-	if s.traits.Clock == history.Real {
+	if !s.traits.Clock.Jumps() {
 		planned.After = 0
 		s.world.LandLateCommits()
 	}

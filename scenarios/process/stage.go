@@ -67,7 +67,7 @@ func (s *stage) Begin(run play.Run) error {
 	loaded := sync.OnceFunc(func() { <-s.host.starting })
 	s.loaded.Store(&loaded)
 	time.AfterFunc(2*time.Second, loaded) // by then it is waiting, not loading
-	if s.host.config.Clock != history.Real {
+	if s.host.config.Clock.Jumps() {
 		s.jump(run.After.Std())
 	}
 	return nil

@@ -1,0 +1,93 @@
+package clientkit
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// overdueGrace is how long past its deadline a Send gets to return, before the
+// caller is told that the action is uncertain.
+const overdueGrace = time.Second
+
+// These two end an attempt, but are no concern of the caller of Do.
+var (
+	errLostRace  = errors.New("the action is no longer this worker's to send")
+	errStillOpen = errors.New("the request is still open")
+)
+
+// ending is what came of an attempt's goroutine.
+type ending struct {
+	record   Record
+	err      error
+	panicked any
+}
+
+// attempt records an intent and, only if that write succeeded, sends.
+func (s *Sender) attempt(ctx context.Context, r Record, action Action, fingerprint string) (Record, error) {
+	now := s.Ledger.now()
+	if !s.maySend(r, now) {
+		return r, errLostRace // time has passed since the caller decided
+	}
+	intent := Event{
+		Type: intentEvent, At: now, Destination: s.destination(), Label: action.Label, Fingerprint: fingerprint,
+		Deadline: now.Add(s.timeout()), KeyUntil: s.Promises.keyUntil(now),
+	}
+	if s.Lookup != nil {
+		intent.CommitWindow = s.Promises.CommitWindow
+	}
+	r, err := s.Ledger.extend(ctx, r, intent)
+	if errors.Is(err, ErrStale) {
+		return r, errLostRace
+	} else if err != nil {
+		return r, err
+	}
+
+	// The request outlives ctx: cutting it off would only throw its answer away.
+	ended := make(chan ending, 1)
+	s.outstanding.Go(func() { s.sendAndRecord(context.WithoutCancel(ctx), r, action.Payload, ended) })
+	overdue := time.NewTimer(s.timeout() + overdueGrace)
+	defer overdue.Stop()
+	select {
+	case end := <-ended:
+		if end.panicked != nil {
+			panic(end.panicked) // where the caller can recover it
+		}
+		return end.record, end.err
+	case <-ctx.Done():
+	case <-overdue.C:
+	}
+	return r, errStillOpen
+}
+
+func (s *Sender) sendAndRecord(ctx context.Context, r Record, payload []byte, ended chan<- ending) {
+	intent := r.last()
+	outcome := Event{Result: Unknown, Phase: phaseSend, Error: "panic"}
+	defer func() {
+		end := ending{panicked: recover()}
+		outcome.Type, outcome.Intent, outcome.At = outcomeEvent, intent.seq, s.Ledger.now()
+		ctx, cancel := context.WithTimeout(ctx, max(s.timeout(), time.Minute))
+		defer cancel()
+		end.record, end.err = s.Ledger.tell(ctx, r, outcome, func(r Record) bool {
+			a := r.attempt(intent.seq)
+			return a != nil && a.Result != ""
+		})
+		if end.err != nil && s.Ledger.Logger != nil {
+			s.Ledger.Logger.ErrorContext(ctx, "an outcome was not recorded, so the action stays uncertain",
+				"key", r.Key, "result", outcome.Result, "remote_id", outcome.RemoteID, "error", end.err)
+		}
+		ended <- end
+	}()
+
+	// A worker that was frozen after writing its intent must not send once others
+	// may have given the attempt up.
+	left := intent.Deadline.Sub(s.Ledger.now())
+	if left <= 0 {
+		outcome = Event{Result: Refused, Phase: phaseConnect, Error: "timeout"}
+		return
+	}
+	sendCtx, cancel := context.WithTimeout(ctx, left)
+	defer cancel()
+	remoteID, err := s.Send(sendCtx, r.Key, payload)
+	outcome = outcomeOf(remoteID, err, s.Ledger.now())
+}

@@ -1,0 +1,66 @@
+package reports
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/scenarios/history"
+)
+
+// Report is a result with what is needed to tell it.
+type Report struct {
+	*history.Result
+	// Dir is where the report's files go. It is empty if none are written.
+	Dir string
+	// Replay returns the command that plays a plan file, given its path inside
+	// Dir. It is nil if there is no such command.
+	Replay func(planFile string) string
+}
+
+// planDir is the folder, inside a report's, that holds plan files.
+const planDir = "findings"
+
+// planFile is a saved plan. Its name ends in a hash of its text, which keeps two
+// findings apart and shows whether a person has edited it.
+type planFile struct {
+	name string // with forward slashes, inside the report's folder
+	text []byte
+}
+
+func newPlanFile(label, about string, plan faults.Plan) planFile {
+	text := append([]byte("# "+plain(about)+"\n"), plan.YAML()...)
+	return planFile{path.Join(planDir, label+"-"+digest(text)+".yaml"), text}
+}
+
+func digest(text []byte) string {
+	return fmt.Sprintf("%.3x", sha256.Sum256(text))
+}
+
+func fileOf(f *history.Finding) planFile {
+	return newPlanFile(string(f.Property), f.Mistake.What, f.History.Plan)
+}
+
+// problemFile returns the plan that kept the search from finishing, if any.
+func (r Report) problemFile() (planFile, bool) {
+	if r.Problem == nil || r.Problem.Plan == nil {
+		return planFile{}, false
+	}
+	return newPlanFile("error", "The job could not be judged under this plan.", *r.Problem.Plan), true
+}
+
+// plain keeps a job's text on one line, and from steering a terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t':
+			return ' '
+		case r < ' ', r >= 0x7f && r < 0xa0, r >= 0x2028 && r <= 0x202e, r >= 0x2066 && r <= 0x2069:
+			return '\uFFFD'
+		default:
+			return r
+		}
+	}, strings.ToValidUTF8(text, "\uFFFD"))
+}

@@ -1,0 +1,110 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/onceproof/onceproof/fakeprovider"
+	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/scenarios/history"
+	"github.com/onceproof/onceproof/scenarios/play"
+)
+
+// plainPlan is one fault-free run of so many actions.
+func plainPlan(providers []string, actions int) faults.Plan {
+	return faults.Plan{Providers: providers, Actions: actionNames(actions), Runs: []faults.Run{{}}}
+}
+
+func actionNames(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = "a" + strconv.Itoa(i+1)
+	}
+	return names
+}
+
+// getAcquainted makes sure that the job can be judged at all, and learns how to
+// spend time on it.
+func (s *searcher) getAcquainted(ctx context.Context, providers []string) error {
+	h, err := s.meet(ctx, plainPlan(providers, 3))
+	if err != nil {
+		return err
+	}
+	if err := s.learnHabits(ctx, providers); err != nil {
+		return err
+	}
+	s.note(ctx, h)
+	return nil
+}
+
+// meet plays a fault-free plan, alone and at real speed.
+func (s *searcher) meet(ctx context.Context, plan faults.Plan) (*history.History, error) {
+	h, err := play.Player{Host: s.player.Host, Untried: true}.Play(ctx, plan, play.Pace{})
+	switch {
+	case errors.Is(err, play.ErrUnreached):
+		return nil, s.unreached(h)
+	case err != nil:
+		return nil, err
+	case len(h.Effects) == 0:
+		return nil, nothingCreated(h)
+	}
+	if err := strayEffect(h); err != nil {
+		return nil, err
+	}
+	h.Silent = !slices.ContainsFunc(plan.Actions, func(action string) bool {
+		_, run := h.LastClaim(action)
+		return run > 0
+	})
+	s.player.Silent = h.Silent
+	return h, s.checkForLeak(ctx, h)
+}
+
+func (s *searcher) unreached(h *history.History) error {
+	first := h.Runs[0].Copies[0]
+	if s.traits.InProcess {
+		return &history.Problem{Message: "the job sent nothing to the provider, so nothing was tested; make it create one post for each action"}
+	}
+	return &history.Problem{Output: first.Output, Message: fmt.Sprintf(
+		"the job exited with status %d and never reached the fake provider. It was not started again, since it may be calling the real one. "+
+			"Make it send its requests to $SIMULATE_URL, and keep its state in $SIMULATE_STATE_DIR", first.ExitStatus)}
+}
+
+func nothingCreated(h *history.History) error {
+	i := slices.IndexFunc(h.Requests, func(r fakeprovider.Request) bool { return r.Status >= 400 && r.Route != fakeprovider.Lookup })
+	r := h.Requests[max(i, 0)]
+	return &history.Problem{Output: h.Runs[0].Copies[0].Output, Message: fmt.Sprintf(
+		"the job never created anything, so nothing was tested: its %s %s met %s. "+
+			`Make it POST {"text": ...} to /v1/posts for each action in $SIMULATE_ACTIONS`, r.Method, r.Path, history.Met(&r))}
+}
+
+func strayEffect(h *history.History) error {
+	if !slices.ContainsFunc(h.Effects, func(e fakeprovider.Effect) bool { return e.Action == "" }) {
+		return nil
+	}
+	return &history.Problem{Message: "the job created a post that holds the text of no action, so its posts cannot be counted. " +
+		"Make it read the file named by $SIMULATE_ACTIONS, and put each action's text in its post"}
+}
+
+// checkForLeak plays the first scenario again. A job that now skips an action
+// has remembered it from the other scenario.
+func (s *searcher) checkForLeak(ctx context.Context, first *history.History) error {
+	second, err := s.player.Play(ctx, first.Plan, play.Pace{})
+	if err != nil {
+		return err
+	}
+	for _, action := range first.Plan.Actions {
+		if len(first.EffectsOf(action)) > 0 && len(second.EffectsOf(action)) == 0 {
+			place := "$SIMULATE_STATE_DIR, not in the working directory or a database"
+			if s.traits.InProcess {
+				place = "Job.State, not in a variable that outlives the run"
+			}
+			return &history.Problem{Output: second.Runs[0].Copies[0].Output, Message: fmt.Sprintf(
+				"the job's state leaks between scenarios: it created %s in one, and skipped it in the next, which started fresh. Keep its state in %s",
+				action, place)}
+		}
+	}
+	return nil
+}

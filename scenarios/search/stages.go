@@ -1,0 +1,176 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/scenarios/history"
+)
+
+// The stages, in the order that reports give them.
+const (
+	faultFreeStage = iota
+	singlesStage
+	depthStage
+	spacedStage
+	randomStage
+)
+
+func (s *searcher) playFaultFree(ctx context.Context, m menus) {
+	var plans []faults.Plan
+	for _, g := range m.allowed(menu{atOnce, m.pastRetention(), daysGap}) {
+		rerun := plainPlan(m.providers, 3)
+		rerun.Runs = append(rerun.Runs, faults.Run{After: g.Delay})
+		plans = append(plans, rerun)
+	}
+	if s.applies(faults.Twins) {
+		twins := plainPlan(m.providers, 2)
+		twins.Faults = []faults.Fault{{Kind: faults.Twins}}
+		plans = append(plans, twins)
+	}
+	each(ctx, s, popper(plans), func(plan faults.Plan) { s.try(ctx, plan) })
+	s.tally.stage(faultFreeStage, history.Stage{Name: "of plain reruns and twins", Plans: len(plans), Providers: m.providers, Listed: true, Complete: ctx.Err() == nil})
+}
+
+// singles puts each fault on the first, the middle and the last of three
+// actions, and so on fresh and reused connections.
+func (m menus) singles() tree {
+	full := m.full().where(func(f faults.Fault) bool { return !isGap(f) })
+	t := tree{
+		stage: singlesStage,
+		name:  func(int) string { return "of 1 fault, at every request of 3 actions" },
+		root:  plainPlan(m.providers, 3),
+		next: func(steps menu) menu {
+			if len(steps) > 0 {
+				return nil
+			}
+			return full
+		},
+	}
+	if !m.traits.InProcess {
+		// Starts are dear. Packing moves each plan to some place in a long batch;
+		// what cannot be packed goes where a mistake can reach both neighbours.
+		t.name = func(int) string { return "of 1 fault" }
+		t.aims = func(f faults.Fault, action string) bool {
+			return action == "a2" || packs(f) && m.quick(f) && m.habits.perRun >= mostActions
+		}
+	}
+	return t
+}
+
+// byDepth lists every plan of up to depth faults on one action. A gap counts as
+// a fault.
+func (m menus) byDepth(depth int) tree {
+	t := tree{
+		stage: depthStage,
+		name:  func(depth int) string { return fmt.Sprintf("of up to %s on one action", history.Count(depth, "fault")) },
+		root:  plainPlan(m.providers, 1),
+	}
+	if depth == 0 && !m.traits.InProcess {
+		return tree{}
+	}
+	if depth == 0 {
+		// A count, not a time, so that every machine plays the same plans.
+		t.widest, t.fewestLevels, depth = 8000, 2, 4
+	}
+	full := m.full()
+	combinable := full.where(m.quick)
+	t.next = func(steps menu) menu {
+		switch {
+		case len(steps) >= depth:
+			return nil
+		case len(steps) == 0:
+			return full
+		case !m.quick(steps[0]):
+			return nil
+		default:
+			return combinable
+		}
+	}
+	return t
+}
+
+// spaced lists pairs of faults with time between and after them: a first fault,
+// a gap, a fault on whatever the job does about it, and another gap.
+func (m menus) spaced() tree {
+	core := m.core()
+	recovery := m.allowed(menu{
+		staleRead,
+		{Kind: faults.ReadError, Attempt: faults.Every},
+		{Kind: faults.Overlap},
+	})
+	// With no gap before them, these add little to what the single faults show.
+	nearby := m.allowed(menu{
+		{Kind: faults.ResetAfterCommit},
+		{Kind: faults.ReadError, Attempt: faults.Every, Mode: faults.ByReset},
+		{Kind: faults.BusyAccount},
+		{Kind: faults.RewrittenText},
+		{Kind: faults.Overlap, Mode: faults.BeforeCommit},
+	})
+	firstGaps, secondGaps := m.gaps(), m.gaps()
+	if !m.traits.InProcess {
+		firstGaps = m.allowed(menu{atOnce, m.insideWindow(), m.halfRetention(), m.pastRetention(), daysGap})
+		secondGaps = m.allowed(menu{atOnce, m.halfRetention()})
+	}
+	next := func(steps menu) menu {
+		faulty := steps.where(func(f faults.Fault) bool { return !isGap(f) })
+		switch {
+		case len(steps) == 0:
+			return core
+		case len(steps) == 1:
+			return slices.Concat(firstGaps, core, recovery, nearby)
+		case len(faulty) == 1:
+			return slices.Concat(core, recovery)
+		case isGap(steps[len(steps)-1]) || faulty[1].Kind.Spec().Target != faults.OnCreate:
+			return nil
+		default:
+			return secondGaps
+		}
+	}
+	t := tree{
+		stage: spacedStage,
+		name:  func(int) string { return "of up to 2 core faults, with gaps between and after" },
+		root:  plainPlan(m.providers, 1),
+		next:  next,
+	}
+	if !m.traits.InProcess {
+		t.next = func(steps menu) menu {
+			return next(steps).where(func(f faults.Fault) bool { return m.worthItsStarts(append(slices.Clip(steps), f)) })
+		}
+	}
+	return t
+}
+
+// worthItsStarts thins the spaced plans of a command. Plans that pack cost
+// next to nothing; each of the others costs about four starts.
+func (m menus) worthItsStarts(steps menu) bool {
+	first, last := steps[0], steps[len(steps)-1]
+	gaps := steps.where(isGap)
+	crashFirst := !packs(first)
+	switch {
+	case len(steps) == 1:
+		return true
+	case len(steps) == 2 && isGap(last):
+		// After a crash, an effect can be duplicated at any distance. An action
+		// with no effect can only be lost, and the closing runs show that.
+		return first.Kind != faults.CrashBeforeCommit || last == m.pastRetention()
+	case isGap(last):
+		// Two gaps add up past a key's retention, or a second request is as young
+		// as the first is old.
+		second := steps[len(steps)-2]
+		return !crashFirst && packs(second) && (last == atOnce && len(gaps) == 1 || len(gaps) == 2 && gaps[0] == m.halfRetention())
+	case last.Kind.Spec().Target == faults.OnContent, last.Kind == faults.ReadError:
+		return first.Kind != faults.CrashBeforeCommit && (len(gaps) == 0 || gaps[0].Delay >= m.halfRetention().Delay)
+	case last.Kind == faults.Overlap && !last.Holds():
+		return len(gaps) == 0 && first.Kind != faults.CrashAfterCommit
+	case crashFirst:
+		return len(gaps) == 0 && packs(last) && last.Attempt == faults.Every && (last.Kind.Spec().Commit == faults.Never) == (first.Kind == faults.CrashAfterCommit)
+	case !packs(last):
+		// A crash or an overlap on the request that repairs a first fault.
+		return len(gaps) == 0 && first.Kind.Spec().Commit == faults.Never && last.Kind != faults.CrashBeforeCommit
+	default:
+		return len(gaps) == 0 || gaps[0] == m.halfRetention() || gaps[0] == m.pastRetention()
+	}
+}
