@@ -91,6 +91,6 @@ func (x *exchange) show(p *post) map[string]any {
 	if p.foreign {
 		return x.object(p, p.text)
 	}
-	x.request().Shown++
+	x.request().Shown = append(x.request().Shown, p.action)
 	return x.object(p, x.rewrite(p.text))
 }

@@ -81,9 +81,9 @@ type Request struct {
 	Outcome Outcome
 	// Object is the id that a create made or replayed, or that a read found.
 	Object string
-	// Shown counts the job's posts in a read's answer.
-	Shown int
-	// Omitted lists the actions whose posts a stale read left out.
+	// Shown and Omitted list the actions whose posts a read showed, and those
+	// whose posts it left out because it was stale.
+	Shown   []string
 	Omitted []string
 
 	Reply  faults.Reply

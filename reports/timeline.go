@@ -200,7 +200,7 @@ func shown(r *fakeprovider.Request) string {
 	case len(r.Omitted) > 0:
 		return "left out the post of " + strings.Join(r.Omitted[:min(len(r.Omitted), 5)], ", ")
 	case r.Route == fakeprovider.Listing:
-		return fmt.Sprintf("listed %d of the job's posts", r.Shown)
+		return fmt.Sprintf("listed %d of the job's posts", len(r.Shown))
 	case r.Object != "":
 		return "showed " + r.Object
 	default:

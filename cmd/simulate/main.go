@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,11 @@ const (
 )
 
 func main() {
+	// A search keeps little and allocates a lot, so the default collects too often.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(800)
+		debug.SetMemoryLimit(1 << 30)
+	}
 	// Without this, a closed pipe on standard output would end the process before
 	// it had stopped the job and written its report.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

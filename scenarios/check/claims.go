@@ -63,14 +63,15 @@ func (s *story) falseSuccess() *history.Violation {
 
 func (s *story) whyCalledSuccess(run int) history.Mistake {
 	i := s.lastCreate(run)
-	if read := s.lastRead(i, s.requestsBy(run)); read != nil && read.Run == run {
-		if read.Status == http.StatusOK {
+	if reads := s.reads(run, i, s.requestsBy(run)); len(reads) > 0 {
+		if read := reads[len(reads)-1]; readFailed(read) {
+			return failedReadCalledDone.with(history.Met(read))
+		} else if len(read.Shown) > 0 || s.fired(faults.BusyAccount) {
 			return otherPostTaken
 		}
-		return failedReadCalledDone.with(history.Met(read))
 	}
 	if i < 0 {
-		if s.crashed() {
+		if s.crashed() || s.writeFailed() {
 			return successRecordedEarly
 		}
 		return successWithoutRequest
@@ -78,7 +79,7 @@ func (s *story) whyCalledSuccess(run int) history.Mistake {
 	switch r := &s.Requests[i]; {
 	case r.Outcome == fakeprovider.KeyReused:
 		return keyShared
-	case r.Reply == faults.Kill || s.raced(r, r):
+	case r.Reply == faults.Kill || s.run(r.Run).Overlapped() && r.Held || s.writeFailed():
 		return successRecordedEarly
 	case r.Refused():
 		return refusalCalledDone.with(history.Met(r))
@@ -109,8 +110,8 @@ func (s *story) falseFailure() *history.Violation {
 
 func (s *story) whyCalledFailure(run int) history.Mistake {
 	i := s.lastCreate(run)
-	if read := s.lastRead(i, s.requestsBy(run)); read != nil && read.Run == run {
-		return whyAbsenceTrusted(read)
+	if reads := s.reads(run, i, s.requestsBy(run)); len(reads) > 0 {
+		return s.whyAbsenceTrusted(reads)
 	}
 	switch r := &s.Requests[i]; {
 	case r.Outcome == fakeprovider.KeyInUse && r.Status == http.StatusConflict:

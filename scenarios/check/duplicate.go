@@ -39,16 +39,19 @@ func ids(effects []fakeprovider.Effect) string {
 // between them.
 func (s *story) whyDuplicated(i, j int) history.Mistake {
 	first, second := &s.Requests[i], &s.Requests[j]
-	read := s.lastRead(i, j)
+	reads := s.reads(second.Run, i, j)
+	refusal := s.refusedBetween(i, j)
 	honoursKeys := s.Promises[second.Provider].KeyRetention > 0
 	switch {
-	case s.raced(first, second):
+	case s.raced(first, second) && !slices.ContainsFunc(reads, s.omittedFrom):
 		if slices.Contains(first.Faults, faults.Overlap) && second.Arrived.Sub(first.Arrived) >= slowCall && first.Ended.After(second.Arrived) {
 			return shortLease
 		}
 		return noAtomicClaim
-	case read != nil && read.Run == second.Run:
-		return whyAbsenceTrusted(read)
+	case len(reads) > 0:
+		return s.whyAbsenceTrusted(reads)
+	case refusal != nil && first.InDoubt() && s.claimedNoDoubt(refusal.Run):
+		return refusalClearedDoubt.with(history.Met(refusal))
 	case honoursKeys && first.Key != 0 && first.Key == second.Key:
 		return keyTrustedTooLong
 	case honoursKeys && first.Key != 0:
@@ -61,8 +64,6 @@ func (s *story) whyDuplicated(i, j int) history.Mistake {
 		return batchRestarted
 	case first.Confirmed():
 		return noMemory
-	case s.refusedBetween(i, j) != nil:
-		return refusalClearedDoubt.with(history.Met(s.refusedBetween(i, j)))
 	case first.Key != 0 && !honoursKeys:
 		return keyIgnored.with(history.Met(first))
 	default:
@@ -82,6 +83,11 @@ func (s *story) otherActionMetFault(before int) bool {
 	})
 }
 
+func (s *story) claimedNoDoubt(run int) bool {
+	claim, _ := s.run(run).Claim(s.action)
+	return claim.State == history.Pending || claim.State == history.Failed
+}
+
 // refusedBetween returns the refusal, if any, that came last between two creates.
 func (s *story) refusedBetween(i, j int) *request {
 	if previous := s.creates[slices.Index(s.creates, j)-1]; previous != i && s.Requests[previous].Refused() {
@@ -90,22 +96,33 @@ func (s *story) refusedBetween(i, j int) *request {
 	return nil
 }
 
-// whyAbsenceTrusted names the mistake of a job that took a read as proof that
-// an effect does not exist.
-func whyAbsenceTrusted(read *request) history.Mistake {
-	met := func(kind faults.Kind) bool { return slices.Contains(read.Faults, kind) }
+// whyAbsenceTrusted names the mistake of a job that took these reads as proof
+// that the action's effect does not exist.
+func (s *story) whyAbsenceTrusted(reads []*request) history.Mistake {
+	last := reads[len(reads)-1]
 	switch {
-	case read.Status != http.StatusOK && read.Status != http.StatusNotFound:
-		return failedReadTrusted.with(history.Met(read))
-	case read.Route == fakeprovider.Lookup && read.Object == "":
-		return lookupTooSoon
-	case met(faults.StaleListing):
+	case slices.ContainsFunc(reads, s.omittedFrom):
 		return staleListingTrusted
-	case met(faults.BusyAccount) && read.Shown == 0:
-		return firstPageOnly
-	case met(faults.RewrittenText):
-		return exactTextMatch
-	default:
+	case readFailed(last):
+		return failedReadTrusted.with(history.Met(last))
+	case slices.ContainsFunc(reads, func(r *request) bool { return slices.Contains(r.Shown, s.action) }):
+		if slices.ContainsFunc(reads, func(r *request) bool { return slices.Contains(r.Faults, faults.RewrittenText) }) {
+			return exactTextMatch
+		}
+		return presenceIgnored
+	case s.effects[0].CommittedAt.After(last.Arrived) && last.Route == fakeprovider.Lookup:
+		return lookupTooSoon
+	case s.effects[0].CommittedAt.After(last.Arrived):
 		return absenceTrusted
+	case last.Route == fakeprovider.Lookup:
+		return wrongReference
+	default:
+		return firstPageOnly
 	}
+}
+
+func (s *story) omittedFrom(read *request) bool { return slices.Contains(read.Omitted, s.action) }
+
+func readFailed(read *request) bool {
+	return read.Status != http.StatusOK && read.Status != http.StatusNotFound
 }

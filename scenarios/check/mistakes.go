@@ -97,13 +97,23 @@ var (
 	}
 	firstPageOnly = history.Mistake{
 		Name: "first-page-only",
-		What: "The job read only the start of the listing, and other people's posts had pushed its own further down.",
+		What: "The job read only the start of the listing, and newer posts had pushed its own further down.",
 		Fix:  neverFromList,
 	}
 	exactTextMatch = history.Mistake{
 		Name: "exact-text-match",
 		What: "The job looked for its exact text, and the provider had rewritten the links and white space.",
 		Fix:  "Recognise a post by its reference, not by its text.",
+	}
+	presenceIgnored = history.Mistake{
+		Name: "presence-ignored",
+		What: "A read showed the post, and the job did not recognise it.",
+		Fix:  "Send a reference that is unique to the action, and match on that.",
+	}
+	wrongReference = history.Mistake{
+		Name: "wrong-reference",
+		What: "The job looked up a reference that its request had not carried, and trusted the 404.",
+		Fix:  "Send the same reference with every attempt, and look up exactly that.",
 	}
 	failedReadTrusted = template{
 		Name: "failed-read-trusted",
@@ -113,7 +123,7 @@ var (
 	lookupTooSoon = history.Mistake{
 		Name: "lookup-too-soon",
 		What: "The job trusted a lookup that found nothing, while its request could still commit.",
-		Fix:  "Send the reference with each request, and trust absence only once the commit window has passed since the last attempt.",
+		Fix:  "Trust absence only once the commit window has passed since the last attempt.",
 	}
 	refusalClearedDoubt = template{
 		Name: "refusal-cleared-doubt",

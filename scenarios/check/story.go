@@ -101,15 +101,15 @@ func (s *story) waitingOnClock() bool {
 	return !s.Clock.Jumps() && s.last.State == history.Pending
 }
 
-// lastRead returns the last read between two requests that could have been
-// about this action, or nil.
-func (s *story) lastRead(after, before int) *request {
-	for i := before - 1; i > after; i-- {
-		if r := &s.Requests[i]; r.Route.IsRead() && (r.Action == "" || r.Action == s.action) {
-			return r
+// reads returns the reads of one run, between two requests, that could have been
+// about this action.
+func (s *story) reads(run, after, before int) (reads []*request) {
+	for i := after + 1; i < before; i++ {
+		if r := &s.Requests[i]; r.Run == run && r.Route.IsRead() && (r.Action == "" || r.Action == s.action) {
+			reads = append(reads, r)
 		}
 	}
-	return nil
+	return reads
 }
 
 // requestsBy counts the requests sent by the end of a run.

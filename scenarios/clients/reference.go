@@ -3,7 +3,6 @@ package clients
 import (
 	"context"
 	"encoding/json"
-	"iter"
 	"net/url"
 
 	"github.com/onceproof/onceproof/clientkit"
@@ -20,7 +19,7 @@ func Reference(ctx context.Context, job *inprocess.Job) {
 		LookupURL: func(key string) string { return job.URL + "/v1/references/" + url.PathEscape(key) },
 	}
 	sender := &clientkit.Sender{
-		Ledger:      &clientkit.Ledger{Store: stateStore{job.State}},
+		Ledger:      &clientkit.Ledger{Store: &stateStore{state: job.State}},
 		Destination: "posts",
 		Send:        provider.Send,
 		Promises:    clientkit.Promises{KeyRetention: job.Promises.KeyRetention.Std()},
@@ -49,49 +48,5 @@ func Reference(ctx context.Context, job *inprocess.Job) {
 	divergence, _ := sender.Reconcile(ctx, listing)
 	for _, record := range divergence.Settled {
 		claim(record)
-	}
-}
-
-// stateStore keeps the kit's events in the job's state, where the harness can
-// fail each write or crash at it.
-type stateStore struct{ state *inprocess.State }
-
-func decodeEvents(stored []byte) (events []clientkit.Event, err error) {
-	if stored != nil {
-		err = json.Unmarshal(stored, &events)
-	}
-	return events, err
-}
-
-func (s stateStore) Append(_ context.Context, event clientkit.Event) error {
-	old := s.state.Get(event.Key)
-	events, err := decodeEvents(old)
-	if err != nil {
-		return err
-	}
-	if event.Seq != len(events)+1 {
-		return clientkit.ErrStale
-	}
-	stored, err := json.Marshal(append(events, event))
-	if err != nil {
-		return err
-	}
-	if swapped, err := s.state.Swap(event.Key, old, stored); swapped || err != nil {
-		return err
-	}
-	return clientkit.ErrStale
-}
-
-func (s stateStore) Events(_ context.Context, key string) ([]clientkit.Event, error) {
-	return decodeEvents(s.state.Get(key))
-}
-
-func (s stateStore) All(ctx context.Context) iter.Seq2[[]clientkit.Event, error] {
-	return func(yield func([]clientkit.Event, error) bool) {
-		for _, key := range s.state.Keys() {
-			if !yield(s.Events(ctx, key)) {
-				return
-			}
-		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/onceproof/onceproof/fakeprovider"
 	"github.com/onceproof/onceproof/faults"
 	"github.com/onceproof/onceproof/scenarios/history"
 )
@@ -100,7 +101,8 @@ func simpler(a, b faults.Plan) int {
 				detail++
 			}
 		}
-		return []int{count, len(plan.Runs), len(plan.Actions), detail, kinds}
+		provider := slices.Index(fakeprovider.Generic(), plan.Providers[0])
+		return []int{count, len(plan.Runs), len(plan.Actions), provider, kinds, detail}
 	}
 	if order := slices.Compare(weigh(a), weigh(b)); order != 0 {
 		return order

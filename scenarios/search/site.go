@@ -86,7 +86,7 @@ func requestSites(h *history.History, r *fakeprovider.Request, rename map[string
 		add(site{target: faults.OnCreate, provider: provider, action: action})
 	case r.Route.IsRead():
 		add(site{target: faults.OnRead, provider: provider})
-		if r.Shown > 0 || len(r.Omitted) > 0 {
+		if len(r.Shown) > 0 || len(r.Omitted) > 0 {
 			add(site{target: faults.OnContent, provider: provider, route: r.Route})
 		}
 	}
