@@ -1,6 +1,7 @@
 package fakeprovider
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -134,9 +135,17 @@ func (x *exchange) reject() (own answer, rejected bool) {
 
 // hold keeps the request open while a second copy of the job runs.
 func (x *exchange) hold(overlap faults.Fault) {
-	limit := x.commitDeadline().Sub(x.world.config.Clock.Now())
+	clock := x.world.config.Clock
+	limit := x.commitDeadline().Sub(clock.Now())
 	x.world.mu.Unlock()
+	// The request outlives a hang-up, but the job's wait for it does not.
+	stop := context.AfterFunc(x.http.Context(), func() {
+		x.world.mu.Lock()
+		defer x.world.mu.Unlock()
+		x.request().Ended = clock.Now()
+	})
 	started := x.run.Overlap(overlap.Delay.Std(), limit)
+	stop()
 	x.world.mu.Lock()
 	x.request().Held = true
 	if started {

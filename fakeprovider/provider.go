@@ -101,7 +101,7 @@ func (x *exchange) request() *Request { return &x.world.record.Requests[x.index]
 
 func (x *exchange) site(target faults.Target) faults.Site {
 	request := x.request()
-	return faults.Site{Target: target, Provider: request.Provider, Action: request.Action, Reused: request.Reused}
+	return faults.Site{Target: target, Provider: request.Provider, Action: request.Action, Reused: request.Reused, At: request.Arrived}
 }
 
 // fire records that f changed what happened to this request.

@@ -75,7 +75,7 @@ type Request struct {
 	Key     int
 	Reused  bool // an earlier request came on the same connection
 	Arrived time.Time
-	Ended   time.Time
+	Ended   time.Time     // when the job got its answer, or stopped waiting for one
 	Faults  []faults.Kind // those that fired on this request
 
 	Outcome Outcome

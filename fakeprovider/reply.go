@@ -1,6 +1,7 @@
 package fakeprovider
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -90,7 +91,7 @@ func (x *exchange) finish(status int) {
 	x.world.mu.Lock()
 	defer x.world.mu.Unlock()
 	request, reply := x.request(), x.fault.Reply()
-	request.Ended, request.Reply, request.Status = x.world.config.Clock.Now(), reply, status
+	request.Ended, request.Reply, request.Status = cmp.Or(request.Ended, x.world.config.Clock.Now()), reply, status
 	request.Held = request.Held || reply == faults.Silence || reply == faults.Delayed
 	request.HungUp = status == 0 && reply != faults.Kill && x.http.Context().Err() != nil
 }

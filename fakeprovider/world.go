@@ -24,6 +24,8 @@ type Config struct {
 	Faults []faults.Fault
 	// LongestSilence is when a job that has no timeout gets a reset.
 	LongestSilence time.Duration
+	// LongestOutage, if not zero, is how long an every-attempt fault may last.
+	LongestOutage time.Duration
 	// WindowFromRunStart counts the commit window from the start of the run that
 	// sent a request, which is earlier than promised. A process can stall between
 	// reading its clock and sending, and that is not the mistake being looked for.
@@ -80,7 +82,7 @@ func (w *World) Provider(profile *Profile) http.Handler {
 func (w *World) Begin(run Run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.run = &activeRun{Run: run, started: w.config.Clock.Now(), aim: faults.NewAim(run.Faults)}
+	w.run = &activeRun{Run: run, started: w.config.Clock.Now(), aim: faults.NewAim(run.Faults, w.config.LongestOutage)}
 }
 
 // LandLateCommits makes every accepted create take effect now. It stands in for

@@ -1,6 +1,9 @@
 package faults
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // Fault is one thing that goes wrong, and where. Only Kind is required; a field
 // left at zero takes the default in the kind's [Spec].
@@ -81,18 +84,35 @@ type Site struct {
 	Provider string
 	Action   string
 	Reused   bool
+	At       time.Time
 }
 
 // Aim matches the faults of one run to its sites as they come up. The zero Aim
 // matches nothing. It is not safe for concurrent use.
 type Aim struct {
-	faults []Fault
-	seen   []int // for each fault, how many sites it could have fired at
+	faults  []Fault
+	longest time.Duration
+	seen    map[aimed]sightings
 }
 
-// NewAim starts counting attempts for the given faults.
-func NewAim(faults []Fault) Aim {
-	return Aim{faults: faults, seen: make([]int, len(faults))}
+// aimed is a fault, by its place in the run. One that lasts for every attempt
+// does so for each action separately, however many actions there are.
+type aimed struct {
+	fault  int
+	action string
+}
+
+// sightings are the sites at which one fault could have fired.
+type sightings struct {
+	count int
+	first time.Time
+}
+
+// NewAim starts counting attempts for the given faults. If longest is not zero,
+// an every-attempt fault ends that long after it began, so that a growing
+// back-off cannot outlast the run's time limit.
+func NewAim(faults []Fault, longest time.Duration) Aim {
+	return Aim{faults: faults, longest: longest, seen: map[aimed]sightings{}}
 }
 
 // At counts one attempt at the site and returns the first fault aimed at it.
@@ -101,8 +121,16 @@ func (a *Aim) At(site Site) (fault Fault, found bool) {
 		if f.Kind.Spec().Target != site.Target || !f.Covers(site.Provider, site.Action) {
 			continue
 		}
-		a.seen[i]++
-		due := a.seen[i] == max(int(f.Attempt), 1) || f.Attempt == Every && a.seen[i] <= MostAttempts
+		key := aimed{fault: i}
+		if f.Attempt == Every {
+			key.action = site.Action
+		}
+		seen := sightings{a.seen[key].count + 1, cmp.Or(a.seen[key].first, site.At)}
+		a.seen[key] = seen
+		due := seen.count == max(int(f.Attempt), 1)
+		if f.Attempt == Every {
+			due = seen.count <= MostAttempts && (a.longest == 0 || site.At.Sub(seen.first) <= a.longest)
+		}
 		fits := f.Connection == "" || (f.Connection == Reused) == site.Reused
 		if due && fits && !found {
 			fault, found = f, true

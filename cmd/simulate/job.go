@@ -37,7 +37,7 @@ type job struct {
 
 func (j *job) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&j.client, "client", "", "play the built-in client `NAME` instead of a command; see 'simulate clients'")
-	flags.StringVar(&j.clock, "clock", autoClock, "how the job learns the time: `auto|env|real`")
+	flags.StringVar(&j.clock, "clock", autoClock, "how the job learns the time: `auto|faketime|env|real`")
 	flags.StringArrayVar(&j.env, "env", nil, "add `NAME=VALUE` to the job's environment; repeatable")
 	flags.TextVar(&j.runTimeout, "run-timeout", defaultRunTimeout, "the longest `time` that one run of a command may take")
 	flags.BoolVar(&j.requireProgress, "require-progress", false, "also check no-stuck-action")
@@ -46,7 +46,7 @@ func (j *job) addFlags(flags *pflag.FlagSet) {
 var providerPlaceholder = regexp.MustCompile(`\{url:([^}]*)\}`)
 
 func (j *job) validate(providers []string) error {
-	clocks := []string{autoClock, string(history.Env), string(history.Real)}
+	clocks := []string{autoClock, string(history.Faketime), string(history.Env), string(history.Real)}
 	switch {
 	case !slices.Contains(clocks, j.clock):
 		return fmt.Errorf("there is no clock named %q; give --clock one of: %s", j.clock, strings.Join(clocks, ", "))
@@ -82,7 +82,7 @@ func (j *job) host() (play.Host, error) {
 	}
 	clock := history.Clock(j.clock)
 	if j.clock == autoClock {
-		clock = history.Real
+		clock = ""
 	}
 	return process.New(process.Config{Command: j.command, Env: j.env, Clock: clock, RunTimeout: j.runTimeout.Std()})
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onceproof/onceproof/fakeprovider"
 	"github.com/onceproof/onceproof/faults"
@@ -74,7 +75,9 @@ func (s *story) whyDuplicated(i, j int) history.Mistake {
 // raced reports whether two requests most likely came from two copies of the
 // job, and not from one copy that tried again.
 func (s *story) raced(first, second *request) bool {
-	return first.Run == second.Run && s.run(first.Run).Overlapped() && (first.Confirmed() || first.Ended.After(second.Arrived))
+	// A retry can reach the provider just before the news of its own hang-up.
+	stillWaiting := first.Ended.Sub(second.Arrived) > time.Second/2 || !first.HungUp && first.Ended.After(second.Arrived)
+	return first.Run == second.Run && s.run(first.Run).Overlapped() && (first.Confirmed() || stillWaiting)
 }
 
 func (s *story) otherActionMetFault(before int) bool {

@@ -15,9 +15,10 @@ type Clock string
 
 // The clocks.
 const (
-	Virtual Clock = "virtual" // a Go function in a synctest bubble
-	Env     Clock = "env"     // the job reads SIMULATE_NOW
-	Real    Clock = "real"    // the job cannot see time jump
+	Virtual  Clock = "virtual"  // a Go function in a synctest bubble
+	Faketime Clock = "faketime" // libfaketime shifts and speeds up the job's own clock
+	Env      Clock = "env"      // the job reads SIMULATE_NOW
+	Real     Clock = "real"     // the job cannot see time jump
 )
 
 // Jumps reports whether the job sees the gaps between runs.

@@ -85,6 +85,8 @@ type Problem struct {
 	Output  string // the end of what the job printed
 	// Plan brings the problem about, where a fault was needed for it.
 	Plan *faults.Plan
+	// Hung is whether the problem is a run that did not end.
+	Hung bool
 }
 
 func (p *Problem) Error() string { return p.Message }

@@ -55,7 +55,7 @@ func (s *stage) Begin(run play.Run) error {
 	time.Sleep(run.After.Std())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.run, s.aim, s.writes, s.copies = run, faults.NewAim(run.Faults), nil, 0
+	s.run, s.aim, s.writes, s.copies = run, faults.NewAim(run.Faults, 0), nil, 0
 	return nil
 }
 

@@ -25,6 +25,18 @@ type Traits struct {
 	// InProcess is whether the job is a Go function, so that starts are cheap and
 	// writes to its state can be seen and failed.
 	InProcess bool
+	// Fallback, if not nil, hosts the same job with a real clock, for when it
+	// turns out that this host cannot move the job's.
+	Fallback Host
+	// WhyReal says why the clock is real, where the user did not ask for that.
+	WhyReal string
+}
+
+// ClockError says that a host could not move the job's clock.
+type ClockError struct{ Reason string }
+
+func (e *ClockError) Error() string {
+	return "the job's clock cannot be moved: " + e.Reason + "; use --clock env if it reads SIMULATE_NOW, or else --clock real"
 }
 
 // Setup is what stays the same throughout a scenario.
@@ -32,6 +44,8 @@ type Setup struct {
 	Actions []Action
 	// Speed is how many times faster than real time the job's clock runs.
 	Speed float64
+	// Ahead is how far ahead of real time the scenario starts.
+	Ahead time.Duration
 }
 
 // Stage is where the runs of one scenario take place.
@@ -69,8 +83,9 @@ type Copy interface {
 
 // Pace is how one scenario spends time.
 type Pace struct {
-	// Speed is as in [Setup]; zero means real speed.
+	// Speed and Ahead are as in [Setup]. A Speed of zero means real speed.
 	Speed float64
+	Ahead time.Duration
 	// LongestSilence, in the job's time, is when a job with no timeout gets a
 	// reset. Zero means a span that outlasts common timeouts.
 	LongestSilence time.Duration
@@ -81,6 +96,8 @@ const (
 	longestVirtualSilence = 330 * time.Second
 	// longestRealSilence outlasts the usual 30 s, and is about what a person will wait.
 	longestRealSilence = 35 * time.Second
+	// longestRealOutage ends a fault on every attempt.
+	longestRealOutage = 10 * time.Second
 	// slowestStart is how long a second copy gets to reach the provider, before
 	// it is taken to be waiting for the first copy's lock.
 	slowestStart = 3 * time.Second
@@ -96,6 +113,13 @@ func (p Pace) withDefaults(clock history.Clock) Pace {
 		p.LongestSilence = min(p.inJobTime(longestRealSilence), longestVirtualSilence)
 	}
 	return p
+}
+
+func (p Pace) longestOutage(clock history.Clock) time.Duration {
+	if clock == history.Virtual {
+		return time.Hour
+	}
+	return p.inJobTime(longestRealOutage)
 }
 
 func (p Pace) inJobTime(real time.Duration) time.Duration {

@@ -41,7 +41,7 @@ func (p Player) Play(ctx context.Context, plan faults.Plan, pace Pace) (*history
 	s := &scenario{Player: p, traits: traits, pace: pace.withDefaults(traits.Clock)}
 	s.history = history.History{Plan: plan, Clock: traits.Clock, Silent: p.Silent, Promises: map[string]fakeprovider.Promises{}}
 	finished := make(chan *history.History, 1)
-	err := p.Host.Stage(ctx, Setup{Actions: actions, Speed: s.pace.Speed}, func(stage Stage) error {
+	err := p.Host.Stage(ctx, Setup{Actions: actions, Speed: s.pace.Speed, Ahead: s.pace.Ahead}, func(stage Stage) error {
 		defer func() { finished <- &s.history }()
 		if err := s.open(stage, identify); err != nil {
 			return err
@@ -78,6 +78,7 @@ func (s *scenario) open(stage Stage, identify func([]byte) string) error {
 		Identify:           identify,
 		Faults:             plan.Faults,
 		LongestSilence:     s.pace.LongestSilence,
+		LongestOutage:      s.pace.longestOutage(s.traits.Clock),
 		WindowFromRunStart: s.traits.Clock != history.Virtual,
 	})
 	for _, name := range plan.Providers {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/onceproof/onceproof/scenarios/play"
 )
 
 // clock is the providers' time. It jumps between runs, never goes back, and
@@ -19,15 +21,23 @@ type clock struct {
 	rate   float64
 }
 
-func newClock(ctx context.Context, speed float64) *clock {
+func newClock(ctx context.Context, setup play.Setup) *clock {
 	now := time.Now()
-	return &clock{ctx: ctx, speed: speed, base: now.Round(0), anchor: now, rate: 1}
+	return &clock{ctx: ctx, speed: setup.Speed, base: now.Round(0).Add(setup.Ahead), anchor: now, rate: 1}
 }
 
 func (c *clock) Now() time.Time {
+	now, _ := c.at(time.Now())
+	return now
+}
+
+// at returns the time at a real moment, and whether that lies in the current run.
+func (c *clock) at(real time.Time) (_ time.Time, current bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.base.Add(time.Duration(float64(time.Since(c.anchor)) * c.rate))
+	since := real.Sub(c.anchor)
+	// A file's time comes from a coarser clock, which lags by a few milliseconds.
+	return c.base.Add(time.Duration(float64(max(since, 0)) * c.rate)), since > -20*time.Millisecond && !real.After(time.Now())
 }
 
 // After also fires when the search is cut short, so that no handler outlives it.
@@ -42,9 +52,10 @@ func (c *clock) After(d time.Duration) <-chan time.Time {
 }
 
 // jump starts a run after a gap. It lands on a whole second, which SIMULATE_NOW
-// can state exactly.
+// can state exactly, and adds at least one, since libfaketime is told the offset
+// in whole seconds and the job's time must not go back.
 func (c *clock) jump(gap time.Duration) {
-	c.set(c.Now().Add(gap+time.Second).Truncate(time.Second), c.speed)
+	c.set(c.Now().Add(gap+2*time.Second).Truncate(time.Second), c.speed)
 }
 
 // rest ends a run. Time spent queueing for the next one is not sped up.

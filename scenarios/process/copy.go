@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -41,17 +42,19 @@ func startCopy(s *stage, command, env []string) (play.Copy, error) {
 		}
 		return nil, cannotStart(command[0], err)
 	}
+	s.copyStarted(c.cmd.Process.Pid)
 	go func() {
 		defer close(c.done)
 		defer cancel()
 		_ = c.cmd.Wait() // the exit status is the job's own affair
 		killGroup(c.cmd.Process)
 		claims.flush()
+		s.copyEnded(c.cmd.Process.Pid)
 		c.result.Ended, c.result.Output = s.Now(), output.String()
 		c.result.ExitStatus = c.cmd.ProcessState.ExitCode()
 		c.result.Killed = c.killed.Load()
-		if c.err = s.ctx.Err(); c.err == nil && ctx.Err() != nil {
-			c.err = &history.Problem{Output: c.result.Output, Message: fmt.Sprintf(
+		if c.err = cmp.Or(s.ctx.Err(), s.clockError()); c.err == nil && ctx.Err() != nil {
+			c.err = &history.Problem{Hung: true, Output: c.result.Output, Message: fmt.Sprintf(
 				"a run of the job had not ended after %s and was killed; make it exit when its work is done, or raise --run-timeout", timeout)}
 		}
 	}()

@@ -21,7 +21,9 @@ type Config struct {
 	// Command is the program and its arguments. No shell reads them.
 	Command []string
 	// Env holds NAME=VALUE pairs to add to the job's environment.
-	Env   []string
+	Env []string
+	// Clock is how the job learns the time. Empty means libfaketime where that is
+	// shown to work on this command, and a real clock otherwise.
 	Clock history.Clock
 	// RunTimeout is how long, in real time, one run may take.
 	RunTimeout time.Duration
@@ -33,6 +35,8 @@ type Host struct {
 	// starting limits how many copies are loading at once. Starts are what costs
 	// processor time; a copy that has reached a provider mostly waits.
 	starting chan struct{}
+	traits   play.Traits
+	faketime *faketime // nil unless that is the clock
 }
 
 // New returns a host, or says why the command cannot be started.
@@ -41,7 +45,21 @@ func New(config Config) (*Host, error) {
 	if _, err := exec.LookPath(program); err != nil {
 		return nil, cannotStart(program, err)
 	}
-	return &Host{config: config, starting: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}, nil
+	host := &Host{config: config, starting: make(chan struct{}, runtime.GOMAXPROCS(0)+1), traits: play.Traits{Clock: config.Clock}}
+	if config.Clock == history.Env || config.Clock == history.Real {
+		return host, nil
+	}
+	faketime, err := findFaketime()
+	if config.Clock == history.Faketime {
+		host.faketime = faketime
+		return host, err
+	}
+	host.traits.Clock = history.Real
+	if missing, ok := errors.AsType[*play.ClockError](err); ok {
+		host.traits.WhyReal = missing.Reason
+		return host, nil
+	}
+	return &Host{config: config, starting: host.starting, faketime: faketime, traits: play.Traits{Clock: history.Faketime, Fallback: host}}, nil
 }
 
 func cannotStart(program string, err error) error {
@@ -60,7 +78,7 @@ func cannotStart(program string, err error) error {
 }
 
 // Traits implements [play.Host].
-func (h *Host) Traits() play.Traits { return play.Traits{Clock: h.config.Clock} }
+func (h *Host) Traits() play.Traits { return h.traits }
 
 // Stage implements [play.Host]. When ctx ends, every copy is killed.
 func (h *Host) Stage(ctx context.Context, setup play.Setup, playOn func(play.Stage) error) error {

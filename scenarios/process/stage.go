@@ -24,7 +24,8 @@ type stage struct {
 	dir     string
 	sockets []*socket
 	// loaded gives the current run's place among the host's starts back.
-	loaded atomic.Pointer[func()]
+	loaded  atomic.Pointer[func()]
+	shifted shifted
 }
 
 func newStage(ctx context.Context, host *Host, setup play.Setup) (*stage, error) {
@@ -32,7 +33,7 @@ func newStage(ctx context.Context, host *Host, setup play.Setup) (*stage, error)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the job's state (set TMPDIR to one that is writable): %w", err)
 	}
-	s := &stage{clock: newClock(ctx, setup.Speed), host: host, actions: setup.Actions, dir: dir}
+	s := &stage{clock: newClock(ctx, setup), host: host, actions: setup.Actions, dir: dir}
 	s.loaded.Store(new(func() {}))
 	actions, _ := json.Marshal(setup.Actions) // strings only
 	if err = os.WriteFile(s.actionsFile(), actions, 0o600); err == nil {
@@ -50,8 +51,13 @@ func (s *stage) stateDir() string    { return filepath.Join(s.dir, "state") }
 
 func (s *stage) hasLoaded() { (*s.loaded.Load())() }
 
+func (s *stage) requestBegan() {
+	s.hasLoaded()
+	s.inspect()
+}
+
 func (s *stage) Serve(provider string, server *http.Server) error {
-	socket, err := listen(provider, server, s.hasLoaded)
+	socket, err := listen(provider, server, s.requestBegan)
 	if err == nil {
 		s.sockets = append(s.sockets, socket)
 	}
@@ -67,7 +73,7 @@ func (s *stage) Begin(run play.Run) error {
 	loaded := sync.OnceFunc(func() { <-s.host.starting })
 	s.loaded.Store(&loaded)
 	time.AfterFunc(2*time.Second, loaded) // by then it is waiting, not loading
-	if s.host.config.Clock.Jumps() {
+	if s.host.traits.Clock.Jumps() {
 		s.jump(run.After.Std())
 	}
 	return nil
@@ -88,6 +94,7 @@ func (s *stage) Start() (play.Copy, error) {
 	for _, pair := range config.Env {
 		env = append(env, fill.Replace(pair))
 	}
+	env = s.shift(env)
 	command := make([]string, len(config.Command))
 	for i, word := range config.Command {
 		command[i] = fill.Replace(word)
@@ -116,6 +123,7 @@ func (s *stage) End() []history.Write {
 	for _, socket := range s.sockets {
 		socket.drain()
 	}
+	s.restamp()
 	s.rest()
 	return nil
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,16 +34,21 @@ func (s *searcher) getAcquainted(ctx context.Context, providers []string) error 
 	if err != nil {
 		return err
 	}
-	if err := s.learnHabits(ctx, providers); err != nil {
+	if err = s.learnHabits(ctx, h); s.fallBack(err) {
+		err = s.learnHabits(ctx, h)
+	}
+	if err != nil {
 		return err
 	}
 	s.note(ctx, h)
 	return nil
 }
 
-// meet plays a fault-free plan, alone and at real speed.
+// meet plays a fault-free plan, alone and at real speed. If the job's clock then
+// turns out not to move, it goes on with a real one.
 func (s *searcher) meet(ctx context.Context, plan faults.Plan) (*history.History, error) {
-	h, err := play.Player{Host: s.player.Host, Untried: true}.Play(ctx, plan, play.Pace{})
+	// The first start is as the user would make it, with nothing preloaded.
+	h, err := play.Player{Host: cmp.Or(s.traits.Fallback, s.player.Host), Untried: true}.Play(ctx, plan, play.Pace{})
 	switch {
 	case errors.Is(err, play.ErrUnreached):
 		return nil, s.unreached(h)
@@ -59,7 +65,26 @@ func (s *searcher) meet(ctx context.Context, plan faults.Plan) (*history.History
 		return run > 0
 	})
 	s.player.Silent = h.Silent
-	return h, s.checkForLeak(ctx, h)
+	if err = s.checkForLeak(ctx, h); s.fallBack(err) {
+		err = s.checkForLeak(ctx, h)
+	}
+	return h, err
+}
+
+// fallBack changes to the host with a real clock, if there is one and err may be
+// the fault of the moved clock. It reports whether it did.
+func (s *searcher) fallBack(err error) bool {
+	if problem, ok := errors.AsType[*history.Problem](err); ok && problem.Hung {
+		err = errHangs
+	}
+	cause, ok := errors.AsType[*play.ClockError](err)
+	if !ok || s.traits.Fallback == nil {
+		return false
+	}
+	s.player.Host = s.traits.Fallback
+	s.traits = s.player.Host.Traits()
+	s.traits.WhyReal = cause.Reason
+	return true
 }
 
 func (s *searcher) unreached(h *history.History) error {
@@ -88,23 +113,30 @@ func strayEffect(h *history.History) error {
 		"Make it read the file named by $SIMULATE_ACTIONS, and put each action's text in its post"}
 }
 
-// checkForLeak plays the first scenario again. A job that now skips an action
-// has remembered it from the other scenario.
+// checkForLeak plays the first run again. A job that now does less has
+// remembered something from the other scenario.
 func (s *searcher) checkForLeak(ctx context.Context, first *history.History) error {
-	second, err := s.player.Play(ctx, first.Plan, play.Pace{})
+	second, err := s.probe(ctx, first.Plan, play.Pace{})
 	if err != nil {
 		return err
 	}
-	for _, action := range first.Plan.Actions {
-		if len(first.EffectsOf(action)) > 0 && len(second.EffectsOf(action)) == 0 {
-			place := "$SIMULATE_STATE_DIR, not in the working directory or a database"
-			if s.traits.InProcess {
-				place = "Job.State, not in a variable that outlives the run"
-			}
-			return &history.Problem{Output: second.Runs[0].Copies[0].Output, Message: fmt.Sprintf(
-				"the job's state leaks between scenarios: it created %s in one, and skipped it in the next, which started fresh. Keep its state in %s",
-				action, place)}
+	created := 0
+	for _, effect := range first.Effects {
+		if first.Requests[effect.Request].Run == 1 {
+			created++
 		}
 	}
-	return nil
+	if len(second.Effects) >= created {
+		return nil
+	}
+	if s.traits.Fallback != nil {
+		return &play.ClockError{Reason: "it does not do its work under libfaketime"}
+	}
+	place := "$SIMULATE_STATE_DIR, not in the working directory or a database"
+	if s.traits.InProcess {
+		place = "Job.State, not in a variable that outlives the run"
+	}
+	return &history.Problem{Output: second.Runs[0].Copies[0].Output, Message: fmt.Sprintf(
+		"the job's state leaks between scenarios: it created %s in one, and %d in the next, which started fresh. Keep its state in %s",
+		history.Count(created, "post"), len(second.Effects), place)}
 }

@@ -68,18 +68,25 @@ func newSearcher(host play.Host, options Options) *searcher {
 // Gate searches for ways to break the job. If ctx ends, it returns what it has.
 func Gate(ctx context.Context, host play.Host, options Options) *history.Result {
 	s := newSearcher(host, options)
-	searching, halt := context.WithCancelCause(ctx)
-	defer halt(nil)
-	s.halt = halt
-	for _, providers := range options.Providers {
-		if err := s.explore(searching, providers); err != nil {
-			halt(err)
-			break
-		}
+	reason := s.search(ctx)
+	if s.fallBack(reason) {
+		s.tally, s.cases = newTally(), newCases()
+		reason = s.search(ctx)
 	}
-	reason := context.Cause(searching)
 	s.examine(ctx)
 	return s.result(ctx, reason)
+}
+
+// search returns why it stopped early, if it did.
+func (s *searcher) search(ctx context.Context) error {
+	ctx, s.halt = context.WithCancelCause(ctx)
+	defer s.halt(nil)
+	for _, providers := range s.Providers {
+		if err := s.explore(ctx, providers); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // explore plays the stages against one set of providers, the cheapest and most
@@ -215,4 +222,11 @@ func (s *searcher) applies(kind faults.Kind) bool {
 	default:
 		return s.traits.InProcess || kind.Spec().Target != faults.OnWrite
 	}
+}
+
+// fair reports whether a fault in a run could break only a faulty job. Under a
+// shifted clock, a file that one copy has just written looks old to another that
+// started at the same instant, and a lock that goes by age would fail.
+func (s *searcher) fair(f faults.Fault, run int) bool {
+	return run == 1 || s.traits.Clock != history.Faketime || f.Kind != faults.Overlap || f.Holds()
 }

@@ -140,15 +140,8 @@ func (m menus) full() menu {
 // quick reports whether a fault costs little enough real time to be combined
 // with others.
 func (m menus) quick(f faults.Fault) bool {
-	if m.habits.virtual || f.Reply() != faults.Silence && f.Reply() != faults.Delayed && !f.Holds() {
-		return true
-	}
 	plan := faults.Plan{Runs: []faults.Run{{Faults: []faults.Fault{f}}}}
-	wait := m.habits.patience()
-	if f.Reply() != faults.Silence {
-		wait = min(wait, f.Delay.Std())
-	}
-	return float64(wait)/max(m.habits.pace(plan).Speed, 1) <= float64(probeSilence)
+	return m.habits.stall(f, m.habits.pace(plan)) <= longestPackedRun
 }
 
 // core has one fault for each thing that can be true of an action when a run

@@ -89,7 +89,7 @@ func (m menus) plans() *rapid.Generator[faults.Plan] {
 			}
 			for range rapid.IntRange(min(1, len(choices)), min(len(plan.Actions)+2, len(choices))).Draw(t, "faults") {
 				f := m.aimAtRandom(t, evenly(t, choices, "fault"), plan)
-				if slices.ContainsFunc(run.Faults, func(old faults.Fault) bool { return old == f || shadows(old, f) }) {
+				if !m.fair(f, i+1) || slices.ContainsFunc(run.Faults, func(old faults.Fault) bool { return old == f || shadows(old, f) }) {
 					continue
 				}
 				if run.Faults = append(run.Faults, f); len(run.Faults) > 1 && m.habits.longestRun(plan) > 2*longestPackedRun {

@@ -15,6 +15,9 @@ import (
 func Replay(ctx context.Context, host play.Host, plan faults.Plan, options Options) *history.Result {
 	s := newSearcher(host, Options{Providers: [][]string{plan.Providers}, RequireProgress: options.RequireProgress})
 	h, err := s.replay(ctx, plan)
+	if s.fallBack(err) {
+		h, err = s.replay(ctx, plan)
+	}
 	if err != nil {
 		return s.result(ctx, err)
 	}
@@ -41,7 +44,20 @@ func (s *searcher) replay(ctx context.Context, plan faults.Plan) (*history.Histo
 	if _, err := s.meet(ctx, plainPlan(plan.Providers, 3)); err != nil {
 		return nil, err
 	}
-	h, err := s.playAlone(ctx, plan)
+	stalls := false
+	for _, f := range plan.All() {
+		stalls = stalls || f.Reply() == faults.Silence || f.Delay > 0 || f.Attempt == faults.Every
+	}
+	if stalls && s.traits.Clock == history.Faketime {
+		if err := s.learnTimeout(ctx, plan.Providers); err != nil {
+			return nil, err
+		}
+	}
+	h, err := s.play(ctx, plan)
+	restsOnTiming := func(v history.Violation) bool { return v.RestsOnTiming }
+	if err == nil && s.habits.pace(plan).Speed > 1 && slices.ContainsFunc(s.check(h), restsOnTiming) {
+		h, err = s.playAlone(ctx, plan)
+	}
 	if err != nil {
 		return nil, err
 	}

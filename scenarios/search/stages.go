@@ -53,8 +53,8 @@ func (m menus) singles() tree {
 		// Starts are dear. Packing moves each plan to some place in a long batch;
 		// what cannot be packed goes where a mistake can reach both neighbours.
 		t.name = func(int) string { return "of 1 fault" }
-		t.aims = func(f faults.Fault, action string) bool {
-			return action == "a2" || packs(f) && m.quick(f) && m.habits.perRun >= mostActions
+		t.aims = func(f faults.Fault, at site) bool {
+			return at.action == "" || at.action == "a2" || packs(f) && m.quick(f) && m.habits.perRun >= mostActions
 		}
 	}
 	return t

@@ -16,10 +16,11 @@ type tree struct {
 	stage int
 	name  func(depth int) string
 	root  faults.Plan
+	fair  func(f faults.Fault, run int) bool
 	// next returns what may be added to a plan made of these steps.
 	next func(steps menu) menu
-	// aims, if set, limits which actions a fault is put on.
-	aims func(f faults.Fault, action string) bool
+	// aims, if set, limits the sites that a fault is put at.
+	aims func(f faults.Fault, at site) bool
 	// widest, if set, ends the tree at a level with more plans than this, once it
 	// has fewestLevels.
 	widest, fewestLevels int
@@ -41,6 +42,7 @@ func (s *searcher) list(ctx context.Context, t tree) {
 	if t.next == nil {
 		return
 	}
+	t.fair = s.fair
 	root := &node{plan: t.root}
 	h, _ := s.try(ctx, t.root)
 	if h != nil {
@@ -101,7 +103,7 @@ func (t tree) children(parents []*node) iter.Seq[*node] {
 			options := t.next(parent.steps)
 			for _, at := range parent.open {
 				for _, f := range options {
-					if t.aims != nil && at.action != "" && !t.aims(f, at.action) {
+					if t.aims != nil && !t.aims(f, at) || !t.fair(f, at.run) {
 						continue
 					}
 					plan, fits := at.add(parent.plan, f)
