@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,16 @@ func ReadPlan(name string, r io.Reader) (Plan, error) {
 		return Plan{}, doc.Errorf(mistake.path, "%s", mistake.message)
 	}
 	return file.Plan, nil
+}
+
+// ReadPlanFile is [ReadPlan] for the file at path.
+func ReadPlanFile(path string) (Plan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Plan{}, err
+	}
+	defer file.Close()
+	return ReadPlan(path, file)
 }
 
 // YAML returns the plan in the form that [ReadPlan] reads.

@@ -50,6 +50,14 @@ func Clear(dir, keep string) error {
 
 // Save writes the report and its plan files into its folder.
 func (r Report) Save() error {
+	if err := r.SavePlans(); err != nil {
+		return err
+	}
+	return write(filepath.Join(r.Dir, jsonName), r.JSON())
+}
+
+// SavePlans writes only the plan files.
+func (r Report) SavePlans() error {
 	var files []planFile
 	for i := range r.Findings {
 		files = append(files, fileOf(&r.Findings[i]))
@@ -58,7 +66,7 @@ func (r Report) Save() error {
 		files = append(files, file)
 	}
 	for _, file := range files {
-		path := filepath.Join(r.Dir, filepath.FromSlash(file.name))
+		path := r.pathOf(file)
 		if _, err := os.Stat(path); err == nil {
 			continue // the same plan, or a person's edit of it
 		}
@@ -66,7 +74,7 @@ func (r Report) Save() error {
 			return err
 		}
 	}
-	return write(filepath.Join(r.Dir, jsonName), r.JSON())
+	return nil
 }
 
 func write(path string, text []byte) error {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/onceproof/onceproof/faults"
@@ -13,12 +14,22 @@ import (
 // Report is a result with what is needed to tell it.
 type Report struct {
 	*history.Result
-	// Dir is where the report's files go. It is empty if none are written.
-	Dir string
-	// Replay returns the command that plays a plan file, given its path inside
-	// Dir. It is nil if there is no such command.
+	// Dir is where the report's files go, and Plans where its plan files go. Each
+	// is empty if none are written.
+	Dir, Plans string
+	// Replay returns the command that plays a plan file. It is nil if there is none.
 	Replay func(planFile string) string
 }
+
+// In returns the report with all its files in dir, unless that is empty.
+func (r Report) In(dir string) Report {
+	if dir != "" {
+		r.Dir, r.Plans = dir, filepath.Join(dir, planDir)
+	}
+	return r
+}
+
+func (r Report) pathOf(file planFile) string { return filepath.Join(r.Plans, path.Base(file.name)) }
 
 // planDir is the folder, inside a report's, that holds plan files.
 const planDir = "findings"

@@ -113,11 +113,18 @@ func (r Report) findings(p *page) {
 		}
 		p.wrap("   Mistake: ", f.Mistake.What)
 		p.wrap("   Fix:     ", f.Mistake.Fix)
-		if r.Dir != "" {
-			p.line("   Plan:    %s", filepath.Join(r.Dir, fileOf(f).name))
+		if r.Plans != "" {
+			p.line("   Plan:    %s", r.pathOf(fileOf(f)))
 		}
 		p.line("")
 	}
+}
+
+// TimelineText tells a whole history for a terminal.
+func TimelineText(h *history.History) string {
+	p := &page{}
+	p.timeline(Timeline(h, nil))
+	return p.String()
 }
 
 func (p *page) timeline(chapters []Chapter) {
@@ -147,7 +154,7 @@ func (r Report) verdict(p *page) {
 		if r.Replay != nil {
 			p.line("To replay finding 1:")
 			// Quoted by the caller, and not wrapped, so that it can be pasted.
-			p.WriteString("  " + r.Replay(fileOf(&r.Findings[0]).name) + "\n")
+			p.WriteString("  " + r.Replay(r.pathOf(fileOf(&r.Findings[0]))) + "\n")
 		}
 	case history.Error:
 	}
@@ -163,14 +170,19 @@ func (r Report) ProblemText() string {
 	p.line("simulate: %s", r.Problem.Message)
 	if output := strings.TrimSpace(r.Problem.Output); output != "" {
 		lines := strings.Split(output, "\n")
-		p.line("The job's output ended with:")
-		for _, line := range lines[max(0, len(lines)-outputLines):] {
+		if strings.HasPrefix(output, "goroutine ") { // a stack starts with what matters
+			lines = lines[:min(len(lines), 3*outputLines)]
+		} else {
+			p.line("The job's output ended with:")
+			lines = lines[max(0, len(lines)-outputLines):]
+		}
+		for _, line := range lines {
 			p.line("  | %.300s", strings.TrimSuffix(line, "\r"))
 		}
 	}
 	if file, ok := r.problemFile(); ok && r.Replay != nil {
 		p.line("To replay it:")
-		p.WriteString("  " + r.Replay(file.name) + "\n")
+		p.WriteString("  " + r.Replay(r.pathOf(file)) + "\n")
 	}
 	return p.String()
 }

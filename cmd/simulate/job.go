@@ -78,7 +78,7 @@ func (j *job) host() (play.Host, error) {
 	if len(j.command) == 0 {
 		client, err := clients.Named(cmp.Or(j.client, clients.ReferenceName))
 		j.requireProgress = j.requireProgress || client.ClaimsProgress
-		return &inprocess.Host{T: inprocess.DetachedT(), Job: client.Job}, err
+		return inprocess.New(inprocess.Config{T: inprocess.DetachedT(), Job: client.Job}), err
 	}
 	clock := history.Clock(j.clock)
 	if j.clock == autoClock {

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +57,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (int, error) {
 			return exitError, err
 		}
 	}
-	return conclude(cmd, reports.Report{Result: result, Dir: f.out})
+	return conclude(cmd, reports.Report{Result: result}.In(f.out))
 }
 
 func (f *replayFlags) replay(cmd *cobra.Command, path string) (*history.Result, error) {
@@ -77,13 +77,10 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (*history.Result, 
 }
 
 func readPlan(path string) (faults.Plan, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return faults.Plan{}, fmt.Errorf("cannot read the plan (%w); 'simulate run' saves plans in simulate-report/findings", err)
-	}
-	defer file.Close()
-	plan, err := faults.ReadPlan(path, file)
-	if err != nil {
+	plan, err := faults.ReadPlanFile(path)
+	if cause, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return plan, fmt.Errorf("cannot read the plan %s: %w; give one of the files that 'simulate run' saves in simulate-report/findings", path, cause.Err)
+	} else if err != nil {
 		return plan, err
 	}
 	for _, name := range plan.Providers {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -84,9 +83,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	if err != nil {
 		result = &history.Result{Seed: f.seed, Problem: &history.Problem{Message: err.Error()}}
 	}
-	return conclude(cmd, reports.Report{Result: result, Dir: f.out, Replay: func(planFile string) string {
-		return f.replayCommand(filepath.Join(f.out, planFile))
-	}})
+	return conclude(cmd, reports.Report{Result: result, Replay: f.replayCommand}.In(f.out))
 }
 
 func (f *runFlags) gate(cmd *cobra.Command, args []string) (*history.Result, error) {

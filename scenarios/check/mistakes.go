@@ -202,8 +202,8 @@ var (
 	}
 	notResumed = history.Mistake{
 		Name: "not-resumed",
-		What: "After the crash, no later run picked the action up.",
-		Fix:  "Use a lock that ends with its process, and mark work as taken only when its request is about to leave.",
+		What: "After a crash or a failed write, no later run picked the action up or owned up to it.",
+		Fix:  "Use a lock that ends with its process, and report an action that a dead run had taken as uncertain.",
 	}
 	batchStopped = history.Mistake{
 		Name: "batch-stopped",

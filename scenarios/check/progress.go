@@ -48,13 +48,16 @@ func (s *story) whyLost() history.Mistake {
 			if s.last.State == history.Succeeded {
 				return s.whyCalledSuccess(s.lastRun)
 			}
+			if r.Reply == faults.Kill {
+				return notResumed
+			}
 			return droppedAfterError.with(history.Met(r))
 		}
 	}
 	switch {
 	case s.last.State == history.Succeeded:
 		return s.whyCalledSuccess(s.lastRun)
-	case s.crashed():
+	case s.crashed(), s.fired(faults.WriteError):
 		return notResumed
 	case s.otherActionMetFault(len(s.Requests)):
 		return batchStopped

@@ -1,9 +1,11 @@
 package inprocess
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"runtime"
@@ -13,7 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/onceproof/onceproof/faults"
 	"github.com/onceproof/onceproof/scenarios/history"
+	"github.com/onceproof/onceproof/scenarios/play"
 )
 
 var errEnded = errors.New("this run of the job has ended")
@@ -21,13 +25,13 @@ var errEnded = errors.New("this run of the job has ended")
 // jobCopy is one start of the function. A goroutine cannot be killed, so a copy
 // is cut off instead: it runs on, but reaches nothing.
 type jobCopy struct {
-	stage      *stage
-	place      int // 0, or 1 for the second copy of an overlap
-	takesTurns bool
-	ctx        context.Context
-	cancel     context.CancelFunc
-	transport  *http.Transport
-	done       chan struct{}
+	stage     *stage
+	place     int // 0, or 1 for the second copy of an overlap
+	ctx       context.Context
+	cancel    context.CancelFunc
+	transport *http.Transport
+	done      chan struct{}
+	returned  chan struct{} // later than done, if it was killed
 	// callsAfterEnd stops a copy that retries without end once it is cut off.
 	callsAfterEnd atomic.Int32
 
@@ -39,19 +43,21 @@ type jobCopy struct {
 }
 
 func newCopy(s *stage, place int) *jobCopy {
-	c := &jobCopy{stage: s, place: place, done: make(chan struct{})}
+	c := &jobCopy{stage: s, place: place, done: make(chan struct{}), returned: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.transport = &http.Transport{DialContext: c.dial, DisableCompression: true, ReadBufferSize: 1024, WriteBufferSize: 1024}
+	c.transport = &http.Transport{DialContext: c.dial, DialTLSContext: c.dial, DisableCompression: true, ReadBufferSize: 1024, WriteBufferSize: 1024}
 	return c
 }
 
 func (c *jobCopy) run() {
 	s := c.stage
-	overdue := time.AfterFunc(longestRun, func() {
-		c.end(true, &history.Problem{Message: "a run of the job did not return within a day of virtual time; " +
-			"it waits for something that never comes, or retries without limit"})
+	defer close(c.returned)
+	overdue := time.AfterFunc(s.longestRun(), func() {
+		c.end(true, &history.Problem{Message: fmt.Sprintf("a run of the job did not return within %s on its clock; "+
+			"it waits for something that never comes, or retries without limit", faults.Duration(s.longestRun()))})
 	})
 	defer overdue.Stop()
+	defer context.AfterFunc(s.ctx, func() { c.end(true, s.ctx.Err()) })()
 	defer func() {
 		var err error
 		if panicked := recover(); panicked != nil {
@@ -59,11 +65,11 @@ func (c *jobCopy) run() {
 		}
 		c.end(false, err)
 	}()
-	s.host.Job(c.ctx, &Job{
+	s.host.config.Job(c.ctx, &Job{
 		Client:   &http.Client{Transport: c},
 		URL:      s.url,
 		Promises: s.promises,
-		Actions:  slices.Clone(s.actions),
+		Actions:  slices.Clone(s.Actions),
 		State:    &State{copy: c},
 		copy:     c,
 	})
@@ -110,25 +116,45 @@ func (c *jobCopy) claim(claim history.Claim) {
 }
 
 // step comes before everything that the copy does to the world outside it.
+// action is the one that the step seems to be about, or "".
 //
-// Under an overlap the copies take turns, one on even microseconds and one on
-// odd. That makes the order the same every time, and puts one copy's read
-// between the other's read and write, where races live.
-func (c *jobCopy) step() {
+// Time is cut into rounds, with a microsecond in each for every action of every
+// copy, and a step waits for its own. That fixes the order of goroutines that
+// would otherwise race, and under an overlap it puts one copy's read between the
+// other's read and write.
+func (c *jobCopy) step(action string) {
 	if c.hasEnded() && c.callsAfterEnd.Add(1) > 1000 {
 		runtime.Goexit()
 	}
-	if c.takesTurns {
-		const round = 2 * time.Microsecond
-		sinceTurn := (time.Duration(time.Now().UnixNano()) + time.Duration(c.place)*round/2) % round
-		time.Sleep(round - sinceTurn)
+	if !c.stage.host.inTurns {
+		return
 	}
+	actions := c.stage.Actions
+	slots := len(actions) + 1
+	slot := c.place*slots + 1 + slices.IndexFunc(actions, func(a play.Action) bool { return a.ID == action })
+	round := time.Duration(2*slots) * time.Microsecond
+	sinceTurn := (time.Duration(time.Now().UnixNano()) - time.Duration(slot)*time.Microsecond) % round
+	time.Sleep(round - sinceTurn)
 }
 
 // RoundTrip implements [http.RoundTripper].
 func (c *jobCopy) RoundTrip(r *http.Request) (*http.Response, error) {
-	c.step()
-	return c.transport.RoundTrip(r)
+	action := c.stage.actionIn(r.URL.Path)
+	if r.Body != nil && r.Body != http.NoBody && c.stage.host.inTurns {
+		body, err := io.ReadAll(r.Body)
+		r.Body.Close()
+		if err != nil {
+			return nil, err
+		}
+		r = r.WithContext(r.Context()) // a copy, since the request is the caller's
+		r.Body, action = io.NopCloser(bytes.NewReader(body)), c.stage.Identify(body)
+	}
+	c.step(action)
+	response, err := c.transport.RoundTrip(r)
+	if err != nil && c.stage.host.config.RealClock && c.hasEnded() {
+		runtime.Goexit() // its state may be real, so it must not go on to record anything
+	}
+	return response, err
 }
 
 func (c *jobCopy) dial(_ context.Context, _, address string) (net.Conn, error) {

@@ -1,6 +1,7 @@
 package inprocess
 
 import (
+	"context"
 	"net/http"
 	"sync"
 	"time"
@@ -11,13 +12,17 @@ import (
 	"github.com/onceproof/onceproof/scenarios/play"
 )
 
-// longestRun is far beyond any back-off, and costs nothing in virtual time.
-const longestRun = 24 * time.Hour
+const (
+	// longestVirtualRun is far beyond any back-off, and costs nothing.
+	longestVirtualRun = 24 * time.Hour
+	longestRealRun    = 2 * time.Minute
+)
 
-// stage is one scenario. All of it lives inside one bubble.
+// stage is one scenario. Unless the clock is real, all of it lives in one bubble.
 type stage struct {
+	play.Setup
+	ctx      context.Context
 	host     *Host
-	actions  []play.Action
 	network  network
 	url      string
 	promises fakeprovider.Promises
@@ -28,11 +33,22 @@ type stage struct {
 	run    play.Run
 	aim    faults.Aim
 	writes []history.Write
-	copies int // started in this run
+	copies []*jobCopy // of this run
 }
 
-func newStage(host *Host, setup play.Setup) *stage {
-	return &stage{host: host, actions: setup.Actions, stored: map[string][]byte{}, locks: map[string]*heldLock{}}
+func newStage(ctx context.Context, host *Host, setup play.Setup) *stage {
+	s := &stage{Setup: setup, ctx: ctx, host: host, stored: map[string][]byte{}, locks: map[string]*heldLock{}}
+	for name, handler := range host.config.Hosts {
+		s.network.serve(name, fakeprovider.NewServer(handler))
+	}
+	return s
+}
+
+func (s *stage) longestRun() time.Duration {
+	if s.host.config.RealClock {
+		return longestRealRun
+	}
+	return longestVirtualRun
 }
 
 func (*stage) Now() time.Time                         { return time.Now() }
@@ -55,22 +71,28 @@ func (s *stage) Begin(run play.Run) error {
 	time.Sleep(run.After.Std())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.run, s.aim, s.writes, s.copies = run, faults.NewAim(run.Faults, 0), nil, 0
+	s.run, s.aim, s.writes, s.copies = run, faults.NewAim(run.Faults, 0), nil, nil
 	return nil
 }
 
 func (s *stage) Start() (play.Copy, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := newCopy(s, s.copies)
-	_, c.takesTurns = s.run.Overlap()
-	s.copies++
+	c := newCopy(s, len(s.copies))
+	s.copies = append(s.copies, c)
 	go c.run()
 	return c, nil
 }
 
 func (s *stage) End() []history.Write {
 	s.network.open.Wait()
+	// A killed copy can still reach a real database, so it gets a moment to unwind.
+	for i := 0; s.host.config.RealClock && i < len(s.copies); i++ {
+		select {
+		case <-s.copies[i].returned:
+		case <-time.After(time.Second):
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.writes
@@ -80,5 +102,7 @@ func (s *stage) End() []history.Write {
 // clock stops when this returns, and whatever is left counts as leaked.
 func (s *stage) close() {
 	s.network.close()
-	time.Sleep(longestRun)
+	if !s.host.config.RealClock {
+		time.Sleep(longestVirtualRun)
+	}
 }

@@ -24,14 +24,14 @@ type State struct {
 
 // Get returns the value at key, or nil.
 func (st *State) Get(key string) []byte {
-	s := st.enter()
+	s := st.enter(key)
 	defer s.mu.Unlock()
 	return bytes.Clone(s.stored[key])
 }
 
 // Keys lists the keys in order.
 func (st *State) Keys() []string {
-	s := st.enter()
+	s := st.enter("")
 	defer s.mu.Unlock()
 	return slices.Sorted(maps.Keys(s.stored))
 }
@@ -51,14 +51,14 @@ func (st *State) Swap(key string, old, value []byte) (bool, error) {
 }
 
 // enter returns the stage, locked.
-func (st *State) enter() *stage {
-	st.copy.step()
+func (st *State) enter(key string) *stage {
+	st.copy.step(st.copy.stage.actionIn(key))
 	st.copy.stage.mu.Lock()
 	return st.copy.stage
 }
 
 func (st *State) write(key string, value []byte, allowed func(current []byte) bool) (bool, error) {
-	s := st.enter()
+	s := st.enter(key)
 	if st.copy.hasEnded() {
 		s.mu.Unlock()
 		return false, errEnded
@@ -93,7 +93,7 @@ func (st *State) write(key string, value []byte, allowed func(current []byte) bo
 // actionIn returns the action whose id is a word of key, or "".
 func (s *stage) actionIn(key string) string {
 	for word := range strings.FieldsFuncSeq(key, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		for _, action := range s.actions {
+		for _, action := range s.Actions {
 			if action.ID == word {
 				return word
 			}
@@ -132,7 +132,7 @@ func (st *State) Lock(ctx context.Context, name string) (unlock func(), err erro
 }
 
 func (st *State) tryLock(name string) (unlock func(), released <-chan struct{}) {
-	s := st.enter()
+	s := st.enter(name)
 	defer s.mu.Unlock()
 	if st.copy.hasEnded() {
 		return nil, nil
@@ -143,7 +143,7 @@ func (st *State) tryLock(name string) (unlock func(), released <-chan struct{}) 
 	held := &heldLock{owner: st.copy, released: make(chan struct{})}
 	s.locks[name] = held
 	return func() {
-		defer st.enter().mu.Unlock()
+		defer st.enter(name).mu.Unlock()
 		s.release(func(other *heldLock) bool { return other == held })
 	}, nil
 }

@@ -25,11 +25,12 @@ type Traits struct {
 	// InProcess is whether the job is a Go function, so that starts are cheap and
 	// writes to its state can be seen and failed.
 	InProcess bool
-	// Fallback, if not nil, hosts the same job with a real clock, for when it
-	// turns out that this host cannot move the job's.
+	// Fallback, if not nil, hosts the same job less intrusively, for when it turns
+	// out that this host makes the job hang or cannot move its clock.
 	Fallback Host
-	// WhyReal says why the clock is real, where the user did not ask for that.
-	WhyReal string
+	// Caveat is for the report: why the clock is real, or else a sentence on what
+	// this host cannot do.
+	Caveat string
 }
 
 // ClockError says that a host could not move the job's clock.
@@ -42,6 +43,8 @@ func (e *ClockError) Error() string {
 // Setup is what stays the same throughout a scenario.
 type Setup struct {
 	Actions []Action
+	// Identify returns the action whose text is in a request's body, or "".
+	Identify func(body []byte) string
 	// Speed is how many times faster than real time the job's clock runs.
 	Speed float64
 	// Ahead is how far ahead of real time the scenario starts.

@@ -41,7 +41,7 @@ func (p Player) Play(ctx context.Context, plan faults.Plan, pace Pace) (*history
 	s := &scenario{Player: p, traits: traits, pace: pace.withDefaults(traits.Clock)}
 	s.history = history.History{Plan: plan, Clock: traits.Clock, Silent: p.Silent, Promises: map[string]fakeprovider.Promises{}}
 	finished := make(chan *history.History, 1)
-	err := p.Host.Stage(ctx, Setup{Actions: actions, Speed: s.pace.Speed, Ahead: s.pace.Ahead}, func(stage Stage) error {
+	err := p.Host.Stage(ctx, Setup{Actions: actions, Identify: identify, Speed: s.pace.Speed, Ahead: s.pace.Ahead}, func(stage Stage) error {
 		defer func() { finished <- &s.history }()
 		if err := s.open(stage, identify); err != nil {
 			return err

@@ -56,7 +56,7 @@ func New(config Config) (*Host, error) {
 	}
 	host.traits.Clock = history.Real
 	if missing, ok := errors.AsType[*play.ClockError](err); ok {
-		host.traits.WhyReal = missing.Reason
+		host.traits.Caveat = missing.Reason
 		return host, nil
 	}
 	return &Host{config: config, starting: host.starting, faketime: faketime, traits: play.Traits{Clock: history.Faketime, Fallback: host}}, nil

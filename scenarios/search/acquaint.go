@@ -47,8 +47,11 @@ func (s *searcher) getAcquainted(ctx context.Context, providers []string) error 
 // meet plays a fault-free plan, alone and at real speed. If the job's clock then
 // turns out not to move, it goes on with a real one.
 func (s *searcher) meet(ctx context.Context, plan faults.Plan) (*history.History, error) {
-	// The first start is as the user would make it, with nothing preloaded.
-	h, err := play.Player{Host: cmp.Or(s.traits.Fallback, s.player.Host), Untried: true}.Play(ctx, plan, play.Pace{})
+	first := play.Player{Host: s.player.Host, Untried: true}
+	if s.onTrial() {
+		first.Host = s.traits.Fallback // as the user would start it, with nothing preloaded
+	}
+	h, err := first.Play(ctx, plan, play.Pace{})
 	switch {
 	case errors.Is(err, play.ErrUnreached):
 		return nil, s.unreached(h)
@@ -71,8 +74,13 @@ func (s *searcher) meet(ctx context.Context, plan faults.Plan) (*history.History
 	return h, err
 }
 
-// fallBack changes to the host with a real clock, if there is one and err may be
-// the fault of the moved clock. It reports whether it did.
+// onTrial reports whether libfaketime is in use only for as long as it works.
+func (s *searcher) onTrial() bool {
+	return s.traits.Clock == history.Faketime && s.traits.Fallback != nil
+}
+
+// fallBack changes to the less intrusive host, if there is one and err may be
+// the present one's fault. It reports whether it did.
 func (s *searcher) fallBack(err error) bool {
 	if problem, ok := errors.AsType[*history.Problem](err); ok && problem.Hung {
 		err = errHangs
@@ -83,7 +91,7 @@ func (s *searcher) fallBack(err error) bool {
 	}
 	s.player.Host = s.traits.Fallback
 	s.traits = s.player.Host.Traits()
-	s.traits.WhyReal = cause.Reason
+	s.traits.Caveat = cmp.Or(s.traits.Caveat, cause.Reason)
 	return true
 }
 
@@ -129,7 +137,7 @@ func (s *searcher) checkForLeak(ctx context.Context, first *history.History) err
 	if len(second.Effects) >= created {
 		return nil
 	}
-	if s.traits.Fallback != nil {
+	if s.onTrial() {
 		return &play.ClockError{Reason: "it does not do its work under libfaketime"}
 	}
 	place := "$SIMULATE_STATE_DIR, not in the working directory or a database"

@@ -151,7 +151,7 @@ func (s *searcher) examineCase(ctx context.Context, c *openCase) bool {
 // the property in a scenario other than the one that found it.
 func (s *searcher) confirm(ctx context.Context, e example) (example, bool) {
 	small, replayed := s.shrink(ctx, e)
-	if small.RestsOnTiming && s.traits.Clock != history.Virtual {
+	if small.RestsOnTiming && !s.virtual() {
 		h, err := s.playAlone(ctx, small.history.Plan)
 		return s.stillBreaks(small, h, err)
 	}

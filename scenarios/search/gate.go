@@ -21,6 +21,8 @@ type Options struct {
 	// Providers holds the sets of providers to play against, in turn.
 	Providers [][]string
 	Seed      uint64
+	// Saved plans are played first, against the providers that they name.
+	Saved []faults.Plan
 	// Depth is the most faults in a listed plan. Zero picks one that takes seconds.
 	Depth int
 	// Scenarios and Duration each bound the random part of the search. With
@@ -58,7 +60,7 @@ type searcher struct {
 func newSearcher(host play.Host, options Options) *searcher {
 	s := &searcher{Options: options, player: play.Player{Host: host}, traits: host.Traits(), started: time.Now()}
 	inFlight := runtime.GOMAXPROCS(0)
-	if !s.traits.InProcess {
+	if !s.virtual() {
 		inFlight = min(12*inFlight, 64) // a process mostly waits
 	}
 	s.slots, s.tally, s.cases = make(chan struct{}, inFlight), newTally(), newCases()
@@ -100,6 +102,7 @@ func (s *searcher) explore(ctx context.Context, providers []string) error {
 		return err
 	}
 	stages := []func(){
+		func() { s.playSaved(ctx, providers) },
 		func() { s.playFaultFree(ctx, menus) },
 		func() { s.list(ctx, menus.singles()) },
 		func() { s.list(ctx, menus.byDepth(s.Depth)) },
@@ -107,7 +110,7 @@ func (s *searcher) explore(ctx context.Context, providers []string) error {
 	}
 	var side sync.WaitGroup
 	for _, stage := range stages {
-		if s.traits.InProcess {
+		if s.virtual() {
 			stage()
 		} else {
 			side.Go(stage) // so that one slow timeout leaves no core idle
@@ -211,6 +214,9 @@ func popper[T any](items []T) func() (T, bool) {
 		return item, more
 	}
 }
+
+// virtual reports whether runs and waits cost next to nothing.
+func (s *searcher) virtual() bool { return s.traits.Clock == history.Virtual }
 
 // applies reports whether a kind of fault is part of this search.
 func (s *searcher) applies(kind faults.Kind) bool {

@@ -26,8 +26,8 @@ const (
 // learnHabits probes the job. plain is a fault-free history at real speed.
 func (s *searcher) learnHabits(ctx context.Context, plain *history.History) error {
 	providers := plain.Plan.Providers
-	s.habits = habits{virtual: s.traits.Clock == history.Virtual, speed: 1, perRun: 1}
-	if err := s.learnTimeout(ctx, providers); err != nil || s.traits.InProcess {
+	s.habits = habits{virtual: s.virtual(), speed: 1, perRun: 1}
+	if err := s.learnTimeout(ctx, providers); err != nil || s.virtual() {
 		return err
 	}
 	s.habits.perAction = busySpan(plain, func(r *fakeprovider.Request) bool { return r.Run == 1 }) / time.Duration(max(1, len(plain.Effects)-1))
@@ -41,7 +41,7 @@ func (s *searcher) probe(ctx context.Context, plan faults.Plan, pace play.Pace, 
 	plan.Runs[0].Faults = with
 	player := s.player
 	player.Unclosed = true
-	if s.traits.Fallback == nil {
+	if !s.onTrial() {
 		return player.Play(ctx, plan, pace)
 	}
 	// libfaketime misses some sorts of wait, which then last as long as the clock

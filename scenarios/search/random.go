@@ -16,8 +16,8 @@ import (
 
 // How many random plans are played when no budget is given.
 const (
-	defaultRandomInProcess = 3000
-	defaultRandomCommand   = 8
+	defaultRandomVirtual = 3000
+	defaultRandomReal    = 8
 )
 
 // sample plays random plans. Plan number n of a seed is always the same one.
@@ -27,10 +27,10 @@ func (s *searcher) sample(ctx context.Context, m menus) {
 	case s.Scenarios != nil:
 		budget = *s.Scenarios
 	case s.Duration > 0:
-	case s.traits.InProcess:
-		budget = defaultRandomInProcess
+	case s.virtual():
+		budget = defaultRandomVirtual
 	default:
-		budget = defaultRandomCommand
+		budget = defaultRandomReal
 	}
 	// The sets of providers share the budget.
 	sets := len(s.Providers)
@@ -73,7 +73,7 @@ func (m menus) plans() *rapid.Generator[faults.Plan] {
 	choices := slices.Concat(m.core(), m.core(), inRuns)
 	gaps := append(m.gaps(), gap(play.ClosingGap))
 	fewestActions, mostActions := 1, 4
-	if !m.traits.InProcess {
+	if !m.virtual() {
 		fewestActions, mostActions = min(4, m.habits.perRun), min(8, m.habits.perRun)
 	}
 	return rapid.Custom(func(t *rapid.T) faults.Plan {

@@ -11,12 +11,20 @@ import (
 
 // The stages, in the order that reports give them.
 const (
-	faultFreeStage = iota
+	savedStage = iota
+	faultFreeStage
 	singlesStage
 	depthStage
 	spacedStage
 	randomStage
 )
+
+func (s *searcher) playSaved(ctx context.Context, providers []string) {
+	if slices.Equal(providers, s.Providers[0]) {
+		each(ctx, s, popper(s.Saved), func(plan faults.Plan) { s.try(ctx, plan) })
+		s.tally.stage(savedStage, history.Stage{Name: "saved earlier", Plans: len(s.Saved), Providers: providers, Listed: true, Complete: ctx.Err() == nil})
+	}
+}
 
 func (s *searcher) playFaultFree(ctx context.Context, m menus) {
 	var plans []faults.Plan
@@ -49,7 +57,7 @@ func (m menus) singles() tree {
 			return full
 		},
 	}
-	if !m.traits.InProcess {
+	if !m.virtual() {
 		// Starts are dear. Packing moves each plan to some place in a long batch;
 		// what cannot be packed goes where a mistake can reach both neighbours.
 		t.name = func(int) string { return "of 1 fault" }
@@ -68,7 +76,7 @@ func (m menus) byDepth(depth int) tree {
 		name:  func(depth int) string { return fmt.Sprintf("of up to %s on one action", history.Count(depth, "fault")) },
 		root:  plainPlan(m.providers, 1),
 	}
-	if depth == 0 && !m.traits.InProcess {
+	if depth == 0 && !m.virtual() {
 		return tree{}
 	}
 	if depth == 0 {
@@ -110,7 +118,7 @@ func (m menus) spaced() tree {
 		{Kind: faults.Overlap, Mode: faults.BeforeCommit},
 	})
 	firstGaps, secondGaps := m.gaps(), m.gaps()
-	if !m.traits.InProcess {
+	if !m.virtual() {
 		firstGaps = m.allowed(menu{atOnce, m.insideWindow(), m.halfRetention(), m.pastRetention(), daysGap})
 		secondGaps = m.allowed(menu{atOnce, m.halfRetention()})
 	}
@@ -135,7 +143,7 @@ func (m menus) spaced() tree {
 		root:  plainPlan(m.providers, 1),
 		next:  next,
 	}
-	if !m.traits.InProcess {
+	if !m.virtual() {
 		t.next = func(steps menu) menu {
 			return next(steps).where(func(f faults.Fault) bool { return m.worthItsStarts(append(slices.Clip(steps), f)) })
 		}

@@ -129,9 +129,15 @@ func (s *searcher) limits() (notes []string) {
 	if s.tally.misworded != "" {
 		notes = append(notes, fmt.Sprintf("A line named an action with a state other than succeeded, failed, uncertain or pending, and was not taken as a claim: %.200s", s.tally.misworded))
 	}
+	if s.traits.Clock.Jumps() && s.traits.Caveat != "" {
+		notes = append(notes, s.traits.Caveat)
+	}
 	if !s.traits.Clock.Jumps() {
-		notes = append(notes, "The job's clock was not moved, because "+cmp.Or(s.traits.WhyReal, "--clock is real")+". So keys never expired, "+
-			"late commits landed before the next run, and an action left pending was not counted as lost. If the job reads SIMULATE_NOW, use --clock env.")
+		notes = append(notes, "The job's clock was not moved, because "+cmp.Or(s.traits.Caveat, "--clock is real")+". So keys never expired, "+
+			"late commits landed before the next run, and an action left pending was not counted as lost.")
+		if !s.traits.InProcess {
+			notes[len(notes)-1] += " If the job reads SIMULATE_NOW, use --clock env."
+		}
 	}
 	return notes
 }

@@ -85,7 +85,7 @@ func (s *searcher) playLevel(ctx context.Context, t tree, level iter.Seq[*node])
 			}
 		}
 	}
-	if s.traits.InProcess {
+	if s.virtual() {
 		next, stop := iter.Pull(counted)
 		each(ctx, s, next, func(n *node) { s.playPack(ctx, alone(n)) })
 		stop()
