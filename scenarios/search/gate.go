@@ -107,17 +107,20 @@ func (s *searcher) explore(ctx context.Context, providers []string) error {
 		func() { s.list(ctx, menus.singles()) },
 		func() { s.list(ctx, menus.byDepth(s.Depth)) },
 		func() { s.list(ctx, menus.spaced()) },
+		func() { s.sample(ctx, menus) },
 	}
 	var side sync.WaitGroup
-	for _, stage := range stages {
-		if s.virtual() {
+	for i, stage := range stages {
+		// Where waits are real, stages run side by side, so that one slow timeout
+		// leaves no core idle. A long sample would crowd the listed plans out.
+		if s.virtual() || i == len(stages)-1 && (s.Scenarios != nil || s.Duration > 0) {
+			side.Wait()
 			stage()
 		} else {
-			side.Go(stage) // so that one slow timeout leaves no core idle
+			side.Go(stage)
 		}
 	}
 	side.Wait()
-	s.sample(ctx, menus)
 	return context.Cause(ctx)
 }
 

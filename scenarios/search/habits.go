@@ -1,7 +1,6 @@
 package search
 
 import (
-	"slices"
 	"time"
 
 	"github.com/onceproof/onceproof/faults"
@@ -41,8 +40,8 @@ const (
 // fast clock turns into minutes of the job's.
 func (h habits) pace(plan faults.Plan) play.Pace {
 	speed := max(h.speed, 1)
-	soon := slices.ContainsFunc(plan.Runs[1:], func(run faults.Run) bool { return run.After < play.ClosingGap })
-	for _, f := range plan.All() {
+	for run, f := range plan.All() {
+		soon := run < len(plan.Runs) && plan.Runs[run].After < play.ClosingGap
 		switch {
 		case f.Kind == faults.Overlap && !f.Holds():
 			speed = 1 // the files of one copy must look fresh to the other

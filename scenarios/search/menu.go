@@ -137,11 +137,13 @@ func (m menus) full() menu {
 	}), m.gaps()...)
 }
 
+const longestQuickStall = 3 * time.Second
+
 // quick reports whether a fault costs little enough real time to be combined
 // with others.
 func (m menus) quick(f faults.Fault) bool {
 	plan := faults.Plan{Runs: []faults.Run{{Faults: []faults.Fault{f}}}}
-	return m.habits.stall(f, m.habits.pace(plan)) <= longestPackedRun
+	return m.habits.stall(f, m.habits.pace(plan)) <= longestQuickStall
 }
 
 // core has one fault for each thing that can be true of an action when a run

@@ -13,7 +13,7 @@ import (
 )
 
 // longestPackedRun keeps the waits of one run's faults, which add up, short.
-const longestPackedRun = 3 * time.Second
+const longestPackedRun = 1500 * time.Millisecond
 
 // pack is several plans played as one scenario, each on actions of its own.
 // Starting a command costs far more than giving it another action.

@@ -129,7 +129,7 @@ func (s *searcher) learnRetrying(ctx context.Context, providers []string) error 
 }
 
 func (s *searcher) learnThroughput(ctx context.Context, providers []string) error {
-	affordable := int(longestPackedRun * time.Duration(s.habits.speed) / max(s.habits.perAction, time.Millisecond))
+	affordable := int(longestQuickStall * time.Duration(s.habits.speed) / max(s.habits.perAction, time.Millisecond))
 	h, err := s.probe(ctx, plainPlan(providers, min(max(affordable, 1), mostActions)), play.Pace{Speed: s.habits.speed})
 	s.habits.perRun = min(max(len(h.Effects), 1), mostActions)
 	return err

@@ -92,7 +92,7 @@ func (m menus) plans() *rapid.Generator[faults.Plan] {
 				if !m.fair(f, i+1) || slices.ContainsFunc(run.Faults, func(old faults.Fault) bool { return old == f || shadows(old, f) }) {
 					continue
 				}
-				if run.Faults = append(run.Faults, f); len(run.Faults) > 1 && m.habits.longestRun(plan) > 2*longestPackedRun {
+				if run.Faults = append(run.Faults, f); len(run.Faults) > 1 && m.habits.longestRun(plan) > longestQuickStall {
 					run.Faults = run.Faults[:len(run.Faults)-1]
 				}
 			}

@@ -144,6 +144,7 @@ func (m menus) spaced() tree {
 		next:  next,
 	}
 	if !m.virtual() {
+		t.aims = func(_ faults.Fault, at site) bool { return at.target == faults.OnRead || at.attempt <= 2 }
 		t.next = func(steps menu) menu {
 			return next(steps).where(func(f faults.Fault) bool { return m.worthItsStarts(append(slices.Clip(steps), f)) })
 		}
