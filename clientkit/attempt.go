@@ -23,14 +23,11 @@ type ending struct {
 	panicked any
 }
 
-// attempt records an intent and, only if that write succeeded, sends.
-func (s *Sender) attempt(ctx context.Context, r Record, action Action, fingerprint string) (Record, error) {
-	now := s.Ledger.now()
-	if !s.maySend(r, now) {
-		return r, errLostRace // time has passed since the caller decided
-	}
+// attempt records an intent and, only if that write succeeded, sends. Its
+// deadline counts from now, the moment at which sending was found to be safe.
+func (s *Sender) attempt(ctx context.Context, r Record, action Action, now time.Time) (Record, error) {
 	intent := Event{
-		Type: intentEvent, At: now, Destination: s.destination(), Label: action.Label, Fingerprint: fingerprint,
+		Type: intentEvent, At: now, Destination: s.destination(), Label: action.Label, Fingerprint: fingerprintOf(action),
 		Deadline: now.Add(s.timeout()), KeyUntil: s.Promises.keyUntil(now),
 	}
 	if s.Lookup != nil {
@@ -45,7 +42,7 @@ func (s *Sender) attempt(ctx context.Context, r Record, action Action, fingerpri
 
 	// The request outlives ctx: cutting it off would only throw its answer away.
 	ended := make(chan ending, 1)
-	s.outstanding.Go(func() { s.sendAndRecord(context.WithoutCancel(ctx), r, action.Payload, ended) })
+	s.outstanding.Go(func() { s.sendAndRecord(context.WithoutCancel(ctx), r, action, ended) })
 	overdue := time.NewTimer(s.timeout() + overdueGrace)
 	defer overdue.Stop()
 	select {
@@ -60,11 +57,14 @@ func (s *Sender) attempt(ctx context.Context, r Record, action Action, fingerpri
 	return r, errStillOpen
 }
 
-func (s *Sender) sendAndRecord(ctx context.Context, r Record, payload []byte, ended chan<- ending) {
+func (s *Sender) sendAndRecord(ctx context.Context, r Record, action Action, ended chan<- ending) {
 	intent := r.last()
 	outcome := Event{Result: Unknown, Phase: phaseSend, Error: "panic"}
 	defer func() {
 		end := ending{panicked: recover()}
+		if action.lastChance && outcome.Result == Refused {
+			outcome.Result = Rejected
+		}
 		outcome.Type, outcome.Intent, outcome.At = outcomeEvent, intent.seq, s.Ledger.now()
 		ctx, cancel := context.WithTimeout(ctx, max(s.timeout(), time.Minute))
 		defer cancel()
@@ -88,6 +88,6 @@ func (s *Sender) sendAndRecord(ctx context.Context, r Record, payload []byte, en
 	}
 	sendCtx, cancel := context.WithTimeout(ctx, left)
 	defer cancel()
-	remoteID, err := s.Send(sendCtx, r.Key, payload)
+	remoteID, err := s.Send(sendCtx, r.Key, action.Payload)
 	outcome = outcomeOf(remoteID, err, s.Ledger.now())
 }

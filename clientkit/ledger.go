@@ -12,6 +12,8 @@ import (
 // Ledger is the record of every action, kept in a [Store].
 type Ledger struct {
 	Store Store
+	// Policy says when an uncertain action goes to a person, and what they must give.
+	Policy Policy
 	// Now tells the time. Nil means [time.Now].
 	Now func() time.Time
 	// Logger gets a line for each event. Nil means no logging.
@@ -103,7 +105,7 @@ func (l *Ledger) log(ctx context.Context, r Record, e Event) {
 	switch {
 	case e.Type == intentEvent:
 		level = slog.LevelDebug
-	case r.State == Uncertain:
+	case r.State == Uncertain, r.Disputed:
 		level = slog.LevelWarn
 	}
 	attrs := []slog.Attr{slog.String("key", r.Key), slog.String("destination", r.Destination), slog.String("state", string(r.State))}

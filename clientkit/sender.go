@@ -25,6 +25,9 @@ type Action struct {
 	Label string
 	// Payload is what Send sends. Only its fingerprint is stored.
 	Payload []byte
+
+	// lastChance makes every refusal final.
+	lastChance bool
 }
 
 // ErrKeyReused means that a key came with another payload or destination than
@@ -80,7 +83,7 @@ func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
 		if err != nil {
 			return r, err
 		}
-		if r.Version > 0 && (r.fingerprint != fingerprint || r.Destination != s.destination()) {
+		if len(r.Attempts) > 0 && (r.fingerprint != fingerprint || r.Destination != s.destination()) {
 			return r, fmt.Errorf("%q: %w", action.Key, ErrKeyReused)
 		}
 		now := s.Ledger.now()
@@ -91,7 +94,7 @@ func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
 				return r, nil
 			}
 		case s.maySend(r, now) && ctx.Err() == nil:
-			r, err = s.attempt(ctx, r, action, fingerprint)
+			r, err = s.attempt(ctx, r, action, now)
 			if errors.Is(err, errLostRace) {
 				continue
 			} else if errors.Is(err, errStillOpen) {
@@ -145,7 +148,7 @@ func (s *Sender) destination() string {
 
 func (s *Sender) maySend(r Record, now time.Time) bool {
 	return r.State == Pending ||
-		r.State == Uncertain && !r.InFlight(now) && r.last().Result != Rejected && s.Promises.keyCovers(r, now.Add(s.timeout()))
+		r.State == Uncertain && !r.InFlight(now) && r.verdict != Abandoned && r.last().Result != Rejected && s.Promises.keyCovers(r, now.Add(s.timeout()))
 }
 
 func (s *Sender) mayLookUp(r Record, now time.Time) bool {

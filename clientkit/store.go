@@ -51,12 +51,24 @@ type Event struct {
 	RetryAt time.Time `json:"retry_at,omitzero"`
 
 	RemoteID string `json:"remote_id,omitempty"`
+
+	// A decision.
+	Verdict  Verdict `json:"verdict,omitempty"`
+	Who      string  `json:"who,omitempty"`
+	Why      string  `json:"why,omitempty"`
+	Evidence string  `json:"evidence,omitempty"`
+
+	// Scope is that of a guarded action, once it has ended.
+	Scope string `json:"scope,omitempty"`
 }
 
 // The types of event.
 const (
-	intentEvent  = "intent"  // a request is about to leave
-	outcomeEvent = "outcome" // how that request ended
-	foundEvent   = "found"   // a read showed the effect
-	absentEvent  = "absent"  // a lookup proved that no attempt so far had an effect
+	intentEvent   = "intent"   // a request is about to leave
+	outcomeEvent  = "outcome"  // how that request ended
+	foundEvent    = "found"    // a read showed the effect
+	absentEvent   = "absent"   // a lookup proved that no attempt so far had an effect
+	decisionEvent = "decision" // a person's word
+	endedEvent    = "ended"    // a guarded action's scope is over
+	summaryEvent  = "summary"  // stands for all earlier events; see Summarize
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/internal/plain"
 	"github.com/onceproof/onceproof/scenarios/history"
 )
 
@@ -42,7 +42,7 @@ type planFile struct {
 }
 
 func newPlanFile(label, about string, plan faults.Plan) planFile {
-	text := append([]byte("# "+plain(about)+"\n"), plan.YAML()...)
+	text := append([]byte("# "+plain.Line(about)+"\n"), plan.YAML()...)
 	return planFile{path.Join(planDir, label+"-"+digest(text)+".yaml"), text}
 }
 
@@ -60,18 +60,4 @@ func (r Report) problemFile() (planFile, bool) {
 		return planFile{}, false
 	}
 	return newPlanFile("error", "The job could not be judged under this plan.", *r.Problem.Plan), true
-}
-
-// plain keeps a job's text on one line, and from steering a terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\t':
-			return ' '
-		case r < ' ', r >= 0x7f && r < 0xa0, r >= 0x2028 && r <= 0x202e, r >= 0x2066 && r <= 0x2069:
-			return '\uFFFD'
-		default:
-			return r
-		}
-	}, strings.ToValidUTF8(text, "\uFFFD"))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onceproof/onceproof/faults"
+	"github.com/onceproof/onceproof/internal/plain"
 	"github.com/onceproof/onceproof/scenarios/history"
 )
 
@@ -23,7 +24,7 @@ type page struct{ strings.Builder }
 
 // line writes one line as it is.
 func (p *page) line(format string, args ...any) {
-	p.WriteString(strings.TrimRight(plain(fmt.Sprintf(format, args...)), " ") + "\n")
+	p.WriteString(strings.TrimRight(plain.Line(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 // wrap writes text after lead, with further lines indented as far.

@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/onceproof/onceproof/internal/plain"
 	"github.com/onceproof/onceproof/reports"
 	"github.com/onceproof/onceproof/scenarios/history"
 )
@@ -56,11 +58,14 @@ Exit status: 0 every check held, 1 a property was broken, 2 nothing can be said.
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help' for the flags, and put the job's own after --", err, cmd.CommandPath())
+		if cmd.Flags().Lookup("client") != nil && strings.HasPrefix(err.Error(), "unknown") {
+			return fmt.Errorf("%w; see '%s --help' for the flags, and put the job's own after --", err, cmd.CommandPath())
+		}
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(&status), replayCommand(&status), clientsCommand())
+	root.AddCommand(runCommand(&status), replayCommand(&status), clientsCommand(), ledgerCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "simulate:", err)
+		fmt.Fprintln(os.Stderr, "simulate:", plain.Line(strings.Join(strings.Fields(err.Error()), " ")))
 		return exitError
 	}
 	return status

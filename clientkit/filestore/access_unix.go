@@ -1,0 +1,20 @@
+//go:build unix
+
+package filestore
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// sameAccess gives a new file the owner and mode of the one that it replaces, so
+// that compacting as root does not lock the job out of its ledger.
+func sameAccess(file, old *os.File) error {
+	info, err := old.Stat()
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return errors.Join(file.Chown(int(owner.Uid), int(owner.Gid)), file.Chmod(info.Mode().Perm()))
+}
