@@ -28,8 +28,9 @@ var _ = BeforeSuite(func() {
 	root, err = filepath.Abs("..")
 	Expect(err).NotTo(HaveOccurred())
 	bin = GinkgoT().TempDir()
-	build := exec.Command("go", "build", "-o", bin, "./cmd/...", "./examples/...")
-	build.Dir, build.Stderr = root, GinkgoWriter
+	build := exec.Command("go", "build", "-o", bin, "./worker",
+		"github.com/onceproof/onceproof/cmd/simulate", "github.com/onceproof/onceproof/examples/publisher")
+	build.Stderr = GinkgoWriter
 	Expect(build.Run()).To(Succeed())
 	// A version manager's shim can cost as much as the job that it starts.
 	path, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output()

@@ -33,6 +33,8 @@ type (
 	Job = inprocess.Job
 	// Action is one thing that the job is asked to do once.
 	Action = play.Action
+	// State is what a job says became of an action.
+	State = history.State
 )
 
 // The states that a job can claim.

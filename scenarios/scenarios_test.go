@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -48,8 +49,12 @@ var (
 	quick = scenarios.Options{Depth: 1, Scenarios: -1}
 )
 
-func TestAPlainGoTestPasses(t *testing.T) {
-	scenarios.Test(t, jobOf("careful-cautious"), quick)
+// TestFaultyJob fails on purpose, in a test binary that a spec starts.
+func TestFaultyJob(t *testing.T) {
+	if os.Getenv("FAULTY_JOB") == "" {
+		t.Skip("a spec runs this")
+	}
+	scenarios.Test(t, jobOf("resend-on-5xx"), quick)
 }
 
 var _ = Describe("gating a Go function", func() {
@@ -115,6 +120,21 @@ var _ = Describe("gating a Go function", func() {
 		}), plain, scenarios.Options{Hosts: map[string]http.Handler{"model.test": model}})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(answer).To(BeEquivalentTo("open a ticket"))
+	})
+
+	It("fails a plain go test with the report, and saves the plan under testdata", func() {
+		self, err := os.Executable()
+		Expect(err).NotTo(HaveOccurred())
+		test := exec.Command(self, "-test.run=TestFaultyJob")
+		test.Dir, test.Env = GinkgoT().TempDir(), append(os.Environ(), "FAULTY_JOB=1")
+		output, err := test.Output()
+		Expect(err).To(MatchError("exit status 1"))
+		Expect(string(output)).To(And(ContainSubstring("A DUPLICATE"), ContainSubstring("The job resent after a 500")))
+		Expect(filepath.Glob(filepath.Join(test.Dir, "testdata/onceproof/TestFaultyJob/no-duplicate-*.yaml"))).To(HaveLen(1))
+		again := exec.Command(test.Path, test.Args[1:]...)
+		again.Dir, again.Env = test.Dir, test.Env
+		output, _ = again.Output()
+		Expect(string(output)).To(ContainSubstring("1 plan saved earlier"))
 	})
 
 	It("plays saved plans first, and refuses a broken one", func() {

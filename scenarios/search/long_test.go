@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/onceproof/onceproof/fakeprovider"
+	"github.com/onceproof/onceproof/reports"
 	"github.com/onceproof/onceproof/scenarios/clients"
 	"github.com/onceproof/onceproof/scenarios/history"
 	. "github.com/onceproof/onceproof/scenarios/matchers"
@@ -55,6 +56,6 @@ var _ = Describe("over many seeds", Label("long"), func() {
 		result := search.Gate(ctx, hostOf(clients.Reference), options)
 		Expect(result).To(Pass())
 		Expect(result.Scenarios).To(BeNumerically(">", 1_000_000))
-		AddReportEntry("played", result.Scenarios, result.Elapsed, result.Stages, result.Fired)
+		AddReportEntry("played", reports.Report{Result: result}.Text())
 	})
 })
