@@ -96,7 +96,7 @@ func (l *Ledger) objectToTiming(r Record, verdict Verdict) string {
 		return "the ledger has no such action"
 	case r.InFlight(now):
 		return "a request is still in flight; look again after " + r.last().Deadline.Format(time.RFC3339)
-	case r.confirmed && !(r.Disputed && verdict == WasApplied):
+	case r.confirmed && (!r.Disputed || verdict != WasApplied):
 		return "the provider has confirmed this action"
 	case verdict == r.verdict && !r.Disputed, verdict == NotApplied && r.State == Pending:
 		return "that would change nothing"

@@ -58,20 +58,20 @@ func (h HTTP) Send(ctx context.Context, key string, payload []byte) (remoteID st
 		request.Header.Set("Content-Type", "application/json")
 	}
 
-	response, body, err := h.do(request)
+	response, err := h.do(request)
 	switch {
 	// A transport that does not report its connections proves nothing by silence.
 	case response == nil && asked.Load() > 0 && connected.Load() == 0:
 		return "", &sendError{phase: phaseConnect, kind: kindOf(err), refusal: &Refusal{Passing: true}}
 	case response == nil:
 		return "", &sendError{phase: phaseSend, kind: kindOf(err)}
-	case response.StatusCode/100 == 2 && h.RemoteID != nil:
-		return h.RemoteID(body)
-	case response.StatusCode/100 == 2:
-		remoteID, _ = idField(body) // it happened, even if its id is lost
+	case response.status/100 == 2 && h.RemoteID != nil:
+		return h.RemoteID(response.body)
+	case response.status/100 == 2:
+		remoteID, _ = idField(response.body) // it happened, even if its id is lost
 		return remoteID, nil
 	}
-	failure := &sendError{phase: phaseResponse, kind: "status", status: response.StatusCode, retryAfter: retryAfter(response.Header)}
+	failure := &sendError{phase: phaseResponse, kind: "status", status: response.status, retryAfter: retryAfter(response.header)}
 	// If the client's transport retried, this answer speaks for the last try only.
 	if connected.Load() <= 1 {
 		failure.refusal = refusalFor(failure.status, failure.retryAfter)
@@ -89,18 +89,18 @@ func (h HTTP) Lookup(ctx context.Context, key string) (remoteID string, found bo
 		return "", false, &sendError{phase: phaseConnect, kind: "bad-url"}
 	}
 	request.Header.Set("Cache-Control", "no-cache")
-	response, body, err := h.do(request)
+	response, err := h.do(request)
 	switch {
 	case err != nil:
 		return "", false, &sendError{phase: phaseSend, kind: kindOf(err)}
-	case response.StatusCode == http.StatusNotFound:
+	case response.status == http.StatusNotFound:
 		return "", false, nil
-	case response.StatusCode != http.StatusOK:
-		return "", false, &sendError{phase: phaseResponse, kind: "status", status: response.StatusCode}
+	case response.status != http.StatusOK:
+		return "", false, &sendError{phase: phaseResponse, kind: "status", status: response.status}
 	case h.RemoteID != nil:
-		remoteID, err = h.RemoteID(body)
+		remoteID, err = h.RemoteID(response.body)
 	default:
-		remoteID, err = idField(body)
+		remoteID, err = idField(response.body)
 	}
 	return remoteID, err == nil, err
 }
@@ -117,18 +117,24 @@ func (h HTTP) request(ctx context.Context, method, url string, body io.Reader) (
 	return request, nil
 }
 
-// do returns the response, if one began, even when its body then breaks off.
-func (h HTTP) do(request *http.Request) (*http.Response, []byte, error) {
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+// do returns the answer, if one began, even when its body then breaks off.
+func (h HTTP) do(request *http.Request) (*answer, error) {
 	client := *cmp.Or(h.Client, http.DefaultClient)
 	// The answer at the end of a redirect is not the answer to this request.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, longestResponse))
-	return response, body, err
+	return &answer{response.StatusCode, response.Header, body}, err
 }
 
 func refusalFor(status int, retryAfter time.Duration) *Refusal {

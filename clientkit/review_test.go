@@ -106,10 +106,12 @@ var _ = Describe("review", func() {
 	)
 
 	It("shows a conflict when a listing has what a person ruled out", inVirtualTime(func() {
-		_, s := doubted()
+		p, s := doubted()
 		time.Sleep(time.Hour)
 		Expect(decide(s, clientkit.NotApplied)).To(beIn(clientkit.Pending))
 		Expect(s.Reconcile(ctx, []clientkit.Listed{{Key: invoice.Key, RemoteID: "p1"}})).
 			To(HaveField("Settled", ConsistOf(And(beIn(clientkit.Succeeded), HaveField("Disputed", true)))))
+		Expect(s.Do(ctx, invoice)).To(beIn(clientkit.Succeeded))
+		Expect(p.requests()).To(Equal(1))
 	}))
 })

@@ -17,6 +17,7 @@ var faultyPorts = []port{
 	{"lookup-too-soon", "lookup", "lookup-too-soon"},
 	{"exact-text-match", "lookup", "exact-text-match"},
 	{"failed-read-as-absence", "lookup", "failed-read-trusted"},
+	{"racy-recovery", "lookup", "no-atomic-claim"},
 	{"short-lease", "basic", "short-lease"},
 	{"key-per-process", "keys", "key-changed"},
 	{"key-from-date", "keys", "key-changed"},

@@ -1,7 +1,6 @@
 package fakeprovider
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -33,7 +32,7 @@ func (x *exchange) create() answer {
 	}
 
 	fault, faulty := x.run.aim.At(x.site(faults.OnCreate))
-	overlap, overlaps := x.run.aim.At(x.site(faults.OnRun))
+	overlap := x.overlapAt()
 	var entry *keyEntry
 	if key != "" && x.profile.spec.Keys != nil {
 		canonical, _ := json.Marshal(fields) // it was JSON a moment ago
@@ -48,15 +47,16 @@ func (x *exchange) create() answer {
 	if commits && entry != nil {
 		put(&x.keys, key, entry)
 	}
-	if overlaps && overlap.Mode == faults.BeforeCommit {
+	if overlap.Mode == faults.BeforeCommit {
 		x.hold(overlap)
 	}
 	if commits {
 		own = x.commit(draft, entry, fault)
 	}
-	if overlaps && overlap.Mode == faults.AfterCommit {
+	if overlap.Mode == faults.AfterCommit {
 		x.hold(overlap)
 	}
+	x.keepInStep()
 	// A 2xx means committed, so only a real one can be garbled.
 	if faulty && (fault.Reply() != faults.Garbled || own.status/100 == 2) {
 		x.fault = fault.WithDefaults()
@@ -131,26 +131,6 @@ func (x *exchange) reject() (own answer, rejected bool) {
 		}
 	}
 	return answer{}, false
-}
-
-// hold keeps the request open while a second copy of the job runs.
-func (x *exchange) hold(overlap faults.Fault) {
-	clock := x.world.config.Clock
-	limit := x.commitDeadline().Sub(clock.Now())
-	x.world.mu.Unlock()
-	// The request outlives a hang-up, but the job's wait for it does not.
-	stop := context.AfterFunc(x.http.Context(), func() {
-		x.world.mu.Lock()
-		defer x.world.mu.Unlock()
-		x.request().Ended = clock.Now()
-	})
-	started := x.run.Overlap(overlap.Delay.Std(), limit)
-	stop()
-	x.world.mu.Lock()
-	x.request().Held = true
-	if started {
-		x.fire(overlap)
-	}
 }
 
 // commitDeadline is the last moment at which this request may take effect.

@@ -39,7 +39,7 @@ var _ = Describe("a fault on a create", func() {
 			f.client.Timeout = 0
 			again := f.post("a1", "k")
 			Expect(again.fields).To(HaveKeyWithValue("id", f.effects()[0].ID))
-			Expect(again.header.Get("Idempotent-Replayed") == "true").To(Equal(effects == 1))
+			Expect(again.header.Values("Idempotent-Replayed")).To(HaveLen(effects))
 			Expect(f.effects()).To(HaveLen(1))
 		},
 		EntryDescription("%[1]v"),

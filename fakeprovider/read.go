@@ -20,6 +20,10 @@ type pageID struct {
 func (x *exchange) read(spec readSpec) answer {
 	reference, _ := url.PathUnescape(x.vars["reference"]) // net/http has checked the escapes
 	x.request().Action = x.actionOf[reference]
+	// The answer is true when it is made, and out of date by the time it is sent.
+	if overlap := x.overlapAt(); overlap.Holds() {
+		defer x.hold(overlap)
+	}
 	if fault, faulty := x.run.aim.At(x.site(faults.OnRead)); faulty {
 		x.fault = fault.WithDefaults()
 		x.fire(fault)

@@ -61,6 +61,7 @@ type activeRun struct {
 	Run
 	started time.Time
 	aim     faults.Aim
+	pairing pairing
 }
 
 // NewWorld returns a world with no providers and no run under way.

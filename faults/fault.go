@@ -75,7 +75,7 @@ func (f Fault) Reply() Reply {
 // Holds reports whether f is an overlap that keeps a request open while the
 // second copy of the job runs.
 func (f Fault) Holds() bool {
-	return f.Kind == Overlap && (f.Mode == BeforeCommit || f.Mode == AfterCommit)
+	return f.Kind == Overlap && (f.Mode == BeforeCommit || f.Mode == AfterCommit || f.Mode == DuringRead)
 }
 
 // Site is a place where a fault can fire: one request, or one write.
@@ -84,6 +84,7 @@ type Site struct {
 	Provider string
 	Action   string
 	Reused   bool
+	Read     bool // for an overlap, which can hold either sort of request
 	At       time.Time
 }
 
@@ -118,7 +119,7 @@ func NewAim(faults []Fault, longest time.Duration) Aim {
 // At counts one attempt at the site and returns the first fault aimed at it.
 func (a *Aim) At(site Site) (fault Fault, found bool) {
 	for i, f := range a.faults {
-		if f.Kind.Spec().Target != site.Target || !f.Covers(site.Provider, site.Action) {
+		if f.Kind.Spec().Target != site.Target || (f.Mode == DuringRead) != site.Read || !f.Covers(site.Provider, site.Action) {
 			continue
 		}
 		key := aimed{fault: i}

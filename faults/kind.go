@@ -91,6 +91,8 @@ const (
 	Frozen       Mode = "frozen"        // each page stays as it was first read
 	Flap         Mode = "flap"          // every other showing omits the post
 	Together     Mode = "together"      // both runs start at the same instant
+	InStep       Mode = "in-step"       // they also get their answers at the same instant
+	DuringRead   Mode = "during-read"   // the open request is a read
 	BeforeCommit Mode = "before-commit" // the open request has not committed
 	AfterCommit  Mode = "after-commit"  // the open request has committed
 	Lost         Mode = "lost"          // the failed write changed nothing
@@ -134,7 +136,7 @@ var specs = []Spec{
 	{Kind: RewrittenText, Target: OnContent},
 	{Kind: CrashBeforeCommit, Target: OnCreate, Commit: Never, Reply: Kill},
 	{Kind: CrashAfterCommit, Target: OnCreate, Reply: Kill},
-	{Kind: Overlap, Target: OnRun, Modes: []Mode{Together, BeforeCommit, AfterCommit}},
+	{Kind: Overlap, Target: OnRun, Modes: []Mode{Together, InStep, BeforeCommit, AfterCommit, DuringRead}},
 	{Kind: LongGap, Target: OnGap},
 	{Kind: Twins, Target: OnPlan},
 	{Kind: WriteError, Target: OnWrite, Modes: []Mode{Lost, Applied}},

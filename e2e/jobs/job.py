@@ -89,11 +89,11 @@ class Task:
 
     def save(self, entry: Entry) -> bool:
         """Stores the entry, unless another copy has changed it."""
-        with locked(self.name):
+        with locked(self.name if NAME != "no-atomic-claim" else str(os.getpid())):
             if (current := self.load()) != self.entry:
                 self.entry = current
                 return False
-            draft = self.path.with_suffix(".tmp")
+            draft = self.path.with_suffix(f".{os.getpid()}")
             draft.write_text(json.dumps(entry))
             draft.replace(self.path)
         self.entry = entry
@@ -128,6 +128,9 @@ class Task:
             absent = readable and NAME == "listing-after-an-hour" and age > 3600
         if found:
             self.save({"done": True, "id": found})
+        elif absent and NAME == "racy-recovery":
+            self.entry = self.load()
+            self.save({"first": time.time()})
         elif absent:
             self.save({**self.entry, "doubt": 0})
 

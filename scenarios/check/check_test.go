@@ -144,6 +144,7 @@ var _ = Describe("the checker", func() {
 		}
 		Expect(silently(plain, "post")).To(BeEmpty())
 		Expect(silently(once("rate-limit"), "post")).To(BeEmpty())
+		Expect(silently(once("error-after-commit"), "post failed")).To(BeEmpty())
 		Expect(silently(plain, "post | post")).To(Equal("no-duplicate"))
 		Expect(silently(plain, "")).To(Equal("no-lost-action"))
 	})

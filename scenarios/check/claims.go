@@ -19,10 +19,11 @@ type madeClaim struct {
 	ended time.Time
 }
 
-// claims yields every claim on the action, of every copy, in order of runs.
+// claims yields every claim on the action, of every copy, in order of runs. What
+// a silent job prints when things go wrong is its own log, and is not judged.
 func (s *story) claims() iter.Seq[madeClaim] {
 	return func(yield func(madeClaim) bool) {
-		for i := range s.Runs {
+		for i := 0; i < len(s.Runs) && !s.Silent; i++ {
 			for _, c := range s.Runs[i].Copies {
 				for _, claim := range c.Claims {
 					if claim.Action == s.action && !yield(madeClaim{claim, i + 1, c.Ended}) {

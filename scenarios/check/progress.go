@@ -25,7 +25,7 @@ func (s *story) lost() *history.Violation {
 			Summary: fmt.Sprintf("%s never had an effect, and %s", s.action, s.lastWord()),
 			Mistake: s.whyLost(),
 		}
-	case ownedUp && s.fired(faults.ReadError):
+	case ownedUp && s.anyReadFailed():
 		// A job that reads before it sends, cannot, and says so, has hidden nothing.
 		return nil
 	default:

@@ -23,7 +23,9 @@ func tell(h *history.History) []*story {
 	byAction := make(map[string]*story, len(stories))
 	for i, action := range h.Plan.Actions {
 		s := &story{History: h, action: action}
-		s.last, s.lastRun = h.LastClaim(action)
+		if !h.Silent {
+			s.last, s.lastRun = h.LastClaim(action)
+		}
 		stories[i], byAction[action] = s, s
 	}
 	for i := range h.Requests {
@@ -83,6 +85,10 @@ func (s *story) writeFailedIn(run history.Run) bool {
 	return slices.ContainsFunc(run.Writes, func(w history.Write) bool {
 		return w.Fault.Kind == faults.WriteError && (w.Action == "" || w.Action == s.action)
 	})
+}
+
+func (s *story) anyReadFailed() bool {
+	return slices.ContainsFunc(s.Requests, func(r request) bool { return r.Route.IsRead() && readFailed(&r) })
 }
 
 func (s *story) fired(kind faults.Kind) bool {

@@ -51,6 +51,8 @@ var pins = []pin{
 	{client: "ignores-write-error", provider: "basic", finding: "no-duplicate failed-write-ignored: write-error write-error#2", depth: 2},
 	{client: "no-atomic-claim", provider: "basic", finding: "no-duplicate no-atomic-claim: overlap"},
 	{client: "short-lease", provider: "basic", finding: "no-duplicate short-lease: overlap", exact: true},
+	{client: "racy-recovery", provider: "lookup", finding: "no-duplicate no-atomic-claim: error-before-commit [20m] overlap"},
+	{client: "forgets-presence", provider: "basic", finding: "states-distinct success-taken-back: error-after-commit [0s] [0s] stale-listing", exact: true},
 	{client: "stale-lock", provider: "basic", finding: "no-lost-action not-resumed: crash-before-commit", exact: true},
 	{client: "key-per-attempt", provider: "keys", finding: "no-duplicate key-changed: reset-after-commit", exact: true},
 	{client: "key-per-process", provider: "keys", finding: "no-duplicate key-changed: reset-after-commit*", exact: true},

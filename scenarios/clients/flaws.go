@@ -22,6 +22,8 @@ const (
 	ignoresWriteError flaw = "ignores-write-error"
 	noAtomicClaim     flaw = "no-atomic-claim"
 	shortLease        flaw = "short-lease"
+	racyRecovery      flaw = "racy-recovery"
+	forgetsPresence   flaw = "forgets-presence"
 	staleLock         flaw = "stale-lock"
 	keyPerAttempt     flaw = "key-per-attempt"
 	keyPerProcess     flaw = "key-per-process"
@@ -71,6 +73,8 @@ var flaws = []struct {
 	{flaw: ignoresWriteError, about: "sends even if its intent could not be stored"},
 	{flaw: noAtomicClaim, about: "reads its record, then writes its claim"},
 	{flaw: shortLease, about: "takes over any claim that is five seconds old"},
+	{flaw: racyRecovery, about: "claims a new action atomically, but not one that a lookup found absent"},
+	{flaw: forgetsPresence, about: "reports what the listing shows, and does not record it", base: design{cautious: true, readsListing: true, oneTry: true}},
 	{flaw: staleLock, about: "uses a lock that outlives a crash"},
 	{flaw: keyPerAttempt, about: "makes a new key for each attempt"},
 	{flaw: keyPerProcess, about: "makes a new key in each run"},

@@ -29,6 +29,13 @@ func (t *task) settle() {
 		return
 	}
 	e.LeaseUntil = time.Time{}
+	switch {
+	case t.flaw == forgetsPresence:
+		t.entry = e
+		return
+	case t.flaw == racyRecovery && absent:
+		t.load() // and overwrites whatever another copy has done meanwhile
+	}
 	_, _ = t.save(e) // if it fails, the entry stays as the state has it
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/onceproof/onceproof/fakeprovider"
 	"github.com/onceproof/onceproof/faults"
@@ -124,8 +125,16 @@ func strayEffect(h *history.History) error {
 // checkForLeak plays the first run again. A job that now does less has
 // remembered something from the other scenario.
 func (s *searcher) checkForLeak(ctx context.Context, first *history.History) error {
-	second, err := s.probe(ctx, first.Plan, play.Pace{})
-	if err != nil {
+	limited := ctx
+	if s.onTrial() { // it is known how long this run takes without libfaketime
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, 10*time.Second+5*first.Runs[0].Ended.Sub(first.Runs[0].Started))
+		defer cancel()
+	}
+	second, err := s.probe(limited, first.Plan, play.Pace{})
+	if limited.Err() != nil && ctx.Err() == nil {
+		return errHangs
+	} else if err != nil {
 		return err
 	}
 	created := 0

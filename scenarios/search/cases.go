@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -43,6 +44,8 @@ type openCase struct {
 	finding  *history.Finding
 	// dismissed is whether it came to nothing alone and at real speed.
 	dismissed bool
+	// unsettled is why that could not be found out.
+	unsettled error
 }
 
 type cases struct {
@@ -110,11 +113,12 @@ func simpler(a, b faults.Plan) int {
 	return bytes.Compare(a.YAML(), b.YAML())
 }
 
-// examine settles every case that is still open.
-func (s *searcher) examine(ctx context.Context) {
+// examine settles every case that is still open. It returns an error if one
+// could be neither confirmed nor dismissed.
+func (s *searcher) examine(ctx context.Context) error {
 	open := slices.Collect(maps.Values(s.cases.byCause))
 	if s.FailFast && slices.ContainsFunc(open, func(c *openCase) bool { return c.finding != nil && c.finding.Confirmed }) {
-		return
+		return nil
 	}
 	var all sync.WaitGroup
 	for _, c := range open {
@@ -123,6 +127,12 @@ func (s *searcher) examine(ctx context.Context) {
 		}
 	}
 	all.Wait()
+	for _, c := range open {
+		if c.finding == nil && c.unsettled != nil {
+			return c.unsettled
+		}
+	}
+	return nil
 }
 
 // examineCase turns a case into a finding, and reports whether that is confirmed.
@@ -131,8 +141,14 @@ func (s *searcher) examineCase(ctx context.Context, c *openCase) bool {
 	examples := c.examples
 	s.cases.mu.Unlock()
 	var finding *history.Finding
+	var unsettled error
 	for _, e := range examples {
-		if small, confirmed := s.confirm(ctx, e); confirmed {
+		small, confirmed, err := s.confirm(ctx, e)
+		if problem, ok := errors.AsType[*history.Problem](err); ok {
+			problem.Plan, unsettled = &small.history.Plan, problem
+			break
+		}
+		if confirmed {
 			finding = &history.Finding{Violation: small.Violation, History: *small.history, Confirmed: true}
 			break
 		}
@@ -143,23 +159,24 @@ func (s *searcher) examineCase(ctx context.Context, c *openCase) bool {
 	}
 	s.cases.mu.Lock()
 	defer s.cases.mu.Unlock()
-	c.finding, c.dismissed = finding, finding == nil && ctx.Err() == nil
+	c.finding, c.unsettled, c.dismissed = finding, unsettled, finding == nil && unsettled == nil && ctx.Err() == nil
 	return finding != nil && finding.Confirmed
 }
 
 // confirm shrinks an example, and makes sure that the result was seen to break
 // the property in a scenario other than the one that found it.
-func (s *searcher) confirm(ctx context.Context, e example) (example, bool) {
+func (s *searcher) confirm(ctx context.Context, e example) (_ example, confirmed bool, _ error) {
 	small, replayed := s.shrink(ctx, e)
 	if small.RestsOnTiming && !s.virtual() {
 		h, err := s.playAlone(ctx, small.history.Plan)
-		return s.stillBreaks(small, h, err)
+		small, confirmed = s.stillBreaks(small, h, err)
+		return small, confirmed, err
 	}
 	for try := 0; !replayed && try < commandReplays; try++ {
 		h, err := s.play(ctx, small.history.Plan)
 		_, replayed = s.stillBreaks(small, h, err)
 	}
-	return small, replayed
+	return small, replayed, nil
 }
 
 // stillBreaks returns the violation in h that is most like e's.

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/onceproof/onceproof/scenarios/history"
@@ -23,6 +24,6 @@ func SampleOnly(ctx context.Context, host play.Host, options Options) *history.R
 		}
 		s.sample(searching, m)
 	}
-	s.examine(ctx)
-	return s.result(ctx, context.Cause(searching))
+	unsettled := s.examine(ctx)
+	return s.result(ctx, cmp.Or(context.Cause(searching), unsettled))
 }

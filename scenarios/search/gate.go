@@ -3,6 +3,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -75,8 +76,8 @@ func Gate(ctx context.Context, host play.Host, options Options) *history.Result 
 		s.tally, s.cases = newTally(), newCases()
 		reason = s.search(ctx)
 	}
-	s.examine(ctx)
-	return s.result(ctx, reason)
+	unsettled := s.examine(ctx)
+	return s.result(ctx, cmp.Or(reason, unsettled))
 }
 
 // search returns why it stopped early, if it did.
@@ -121,6 +122,7 @@ func (s *searcher) explore(ctx context.Context, providers []string) error {
 		}
 	}
 	side.Wait()
+	s.race(ctx, providers)
 	return context.Cause(ctx)
 }
 
@@ -152,6 +154,10 @@ func (s *searcher) check(h *history.History) []history.Violation {
 // it. It returns nil if the search is over.
 func (s *searcher) try(ctx context.Context, plan faults.Plan) (*history.History, []history.Violation) {
 	h, err := s.play(ctx, plan)
+	return s.judge(ctx, plan, h, err)
+}
+
+func (s *searcher) judge(ctx context.Context, plan faults.Plan, h *history.History, err error) (*history.History, []history.Violation) {
 	if err == nil {
 		err = strayEffect(h)
 	}

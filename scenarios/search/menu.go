@@ -114,6 +114,7 @@ func (m menus) full() menu {
 		{Kind: faults.Overlap},
 		{Kind: faults.Overlap, Mode: faults.BeforeCommit},
 		{Kind: faults.Overlap, Mode: faults.AfterCommit},
+		{Kind: faults.Overlap, Mode: faults.DuringRead},
 		// Late in the call, when a lease that is too short has run out.
 		{Kind: faults.Overlap, Mode: faults.BeforeCommit, Delay: span(0.7)},
 		staleRead,

@@ -146,7 +146,9 @@ func (s *searcher) playPack(ctx context.Context, p *pack) (crowdedOut []*node) {
 		switch {
 		case missed && len(p.members) > 1:
 			crowdedOut = append(crowdedOut, m.node)
-		case missed, broken, m.steps == nil:
+		case missed:
+			s.tally.miss()
+		case broken, m.steps == nil:
 		case slices.ContainsFunc(unfired, func(f fakeprovider.Firing) bool { return f.Fault.Action == "" }):
 		default:
 			sites := sitesOf(h, m.own)

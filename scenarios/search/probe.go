@@ -18,7 +18,7 @@ const (
 	// probeSilence is how long, in real time, a probe waits for a hang-up.
 	probeSilence = 3300 * time.Millisecond
 	// probeLimit is when a probe under libfaketime is taken to hang because of it.
-	probeLimit = 25 * time.Second
+	probeLimit = time.Minute
 	// mostActions bounds a packed scenario, whose closing runs grow with it.
 	mostActions = 24
 )

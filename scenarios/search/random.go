@@ -69,6 +69,10 @@ func Plans(providers []string, without ...faults.Kind) (*rapid.Generator[faults.
 
 func (m menus) plans() *rapid.Generator[faults.Plan] {
 	inRuns := m.full().where(func(f faults.Fault) bool { return !isGap(f) && f.Kind != faults.Reject && m.quick(f) })
+	if m.traits.Clock == history.Faketime {
+		// Copies that start together slow the whole scenario to real speed.
+		inRuns = inRuns.where(func(f faults.Fault) bool { return f.Kind != faults.Overlap || f.Holds() })
+	}
 	// Core faults leave work for later runs, whose faults otherwise have nothing to hit.
 	choices := slices.Concat(m.core(), m.core(), inRuns)
 	gaps := append(m.gaps(), gap(play.ClosingGap))
@@ -89,7 +93,7 @@ func (m menus) plans() *rapid.Generator[faults.Plan] {
 			}
 			for range rapid.IntRange(min(1, len(choices)), min(len(plan.Actions)+2, len(choices))).Draw(t, "faults") {
 				f := m.aimAtRandom(t, evenly(t, choices, "fault"), plan)
-				if !m.fair(f, i+1) || slices.ContainsFunc(run.Faults, func(old faults.Fault) bool { return old == f || shadows(old, f) }) {
+				if slices.ContainsFunc(run.Faults, func(old faults.Fault) bool { return old == f || shadows(old, f) }) {
 					continue
 				}
 				if run.Faults = append(run.Faults, f); len(run.Faults) > 1 && m.habits.longestRun(plan) > longestQuickStall {
@@ -104,7 +108,7 @@ func (m menus) plans() *rapid.Generator[faults.Plan] {
 // aimAtRandom aims a fault, and now and then varies what the menus hold fixed.
 func (m menus) aimAtRandom(t *rapid.T, f faults.Fault, plan faults.Plan) faults.Fault {
 	spec := f.Kind.Spec()
-	if spec.Target == faults.OnCreate || f.Holds() || f.Kind == faults.StaleListing && oneIn(t, 3, "one post") {
+	if spec.Target == faults.OnCreate || f.Holds() && f.Mode != faults.DuringRead || f.Kind == faults.StaleListing && oneIn(t, 3, "one post") {
 		f.Action = evenly(t, plan.Actions, "action")
 	}
 	switch {

@@ -15,9 +15,13 @@ type site struct {
 	target   faults.Target
 	provider string // empty unless the plan has several
 	action   string
-	route    fakeprovider.Route // of a read whose content could be changed
+	route    fakeprovider.Route // of a read
 	attempt  int
 }
+
+// anyRead is the route of a site at which an overlap can hold a read. Attempts
+// are counted across all sorts of read.
+const anyRead fakeprovider.Route = "read"
 
 // sitesOf lists a history's sites in order. If rename is not nil, only the
 // actions in it count, under the names that it gives them.
@@ -60,6 +64,14 @@ func sitesOf(h *history.History, rename map[string]string) []site {
 			sites = slices.Delete(sites, start, start+1) // a gap goes straight after the planned runs
 		}
 	}
+	// A job that learns an outcome from a read in its last run may read again in
+	// the next, which no history shows until a fault is put there.
+	for _, at := range sites {
+		if at.run == len(h.Runs) && at.target == faults.OnContent {
+			at.run++
+			sites = append(sites, at)
+		}
+	}
 	return sites
 }
 
@@ -85,6 +97,7 @@ func requestSites(h *history.History, r *fakeprovider.Request, rename map[string
 		add(site{target: faults.OnRun, provider: provider, action: action})
 		add(site{target: faults.OnCreate, provider: provider, action: action})
 	case r.Route.IsRead():
+		add(site{target: faults.OnRun, provider: provider, route: anyRead})
 		add(site{target: faults.OnRead, provider: provider})
 		if len(r.Shown) > 0 || len(r.Omitted) > 0 {
 			add(site{target: faults.OnContent, provider: provider, route: r.Route})
@@ -104,7 +117,7 @@ func (at site) add(plan faults.Plan, f faults.Fault) (_ faults.Plan, fits bool) 
 			return plan, false
 		}
 	case faults.OnRun:
-		if f.Holds() != (at.action != "") {
+		if reads := f.Mode == faults.DuringRead; reads != (at.route == anyRead) || !reads && f.Holds() != (at.action != "") {
 			return plan, false
 		}
 		fallthrough

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/onceproof/onceproof/faults"
 	"github.com/onceproof/onceproof/scenarios/history"
@@ -13,6 +14,7 @@ import (
 const (
 	savedStage = iota
 	faultFreeStage
+	raceStage
 	singlesStage
 	depthStage
 	spacedStage
@@ -40,6 +42,25 @@ func (s *searcher) playFaultFree(ctx context.Context, m menus) {
 	}
 	each(ctx, s, popper(plans), func(plan faults.Plan) { s.try(ctx, plan) })
 	s.tally.stage(faultFreeStage, history.Stage{Name: "of plain reruns and twins", Plans: len(plans), Providers: m.providers, Listed: true, Complete: ctx.Err() == nil})
+}
+
+// race plays two copies in step over a long batch, with the cores to themselves.
+// In virtual time every overlap is in step already.
+func (s *searcher) race(ctx context.Context, providers []string) {
+	if s.virtual() || !s.applies(faults.Overlap) {
+		return
+	}
+	const rounds = 2
+	plan := plainPlan(providers, s.habits.perRun)
+	if s.habits.perRun == mostActions && s.habits.perAction < 10*time.Millisecond {
+		plan = plainPlan(providers, 4*mostActions)
+	}
+	plan.Runs[0].Faults = []faults.Fault{{Kind: faults.Overlap, Mode: faults.InStep}}
+	for range rounds {
+		h, err := s.playAlone(ctx, plan)
+		s.judge(ctx, plan, h, err)
+	}
+	s.tally.stage(raceStage, history.Stage{Name: "of two copies racing through a long batch", Plans: rounds, Providers: providers})
 }
 
 // singles puts each fault on the first, the middle and the last of three
@@ -108,10 +129,12 @@ func (m menus) spaced() tree {
 		staleRead,
 		{Kind: faults.ReadError, Attempt: faults.Every},
 		{Kind: faults.Overlap},
+		{Kind: faults.Overlap, Mode: faults.DuringRead},
 	})
 	// With no gap before them, these add little to what the single faults show.
 	nearby := m.allowed(menu{
 		{Kind: faults.ResetAfterCommit},
+		{Kind: faults.AuthExpired, Attempt: faults.Every},
 		{Kind: faults.ReadError, Attempt: faults.Every, Mode: faults.ByReset},
 		{Kind: faults.BusyAccount},
 		{Kind: faults.RewrittenText},
@@ -126,7 +149,11 @@ func (m menus) spaced() tree {
 		faulty := steps.where(func(f faults.Fault) bool { return !isGap(f) })
 		switch {
 		case len(steps) == 0:
-			return core
+			return slices.Concat(core, m.allowed(menu{m.pastRetention(), daysGap}))
+		case isGap(steps[0]) && len(steps) == 1: // a job may check up on an old success
+			return recovery.where(func(f faults.Fault) bool { return f.Kind != faults.Overlap })
+		case isGap(steps[0]):
+			return nil
 		case len(steps) == 1:
 			return slices.Concat(firstGaps, core, recovery, nearby)
 		case len(faulty) == 1:
@@ -159,8 +186,11 @@ func (m menus) worthItsStarts(steps menu) bool {
 	gaps := steps.where(isGap)
 	crashFirst := !packs(first)
 	switch {
-	case len(steps) == 1:
+	case len(steps) == 1, isGap(first):
 		return true
+	case last.Mode == faults.DuringRead:
+		// Both copies find an action absent, and both send it.
+		return len(gaps) == 0 && first.Kind.Spec().Commit == faults.Never
 	case len(steps) == 2 && isGap(last):
 		// After a crash, an effect can be duplicated at any distance. An action
 		// with no effect can only be lost, and the closing runs show that.

@@ -20,6 +20,8 @@ type tally struct {
 	result    history.Result
 	stages    [randomStage + 1][]history.Stage
 	misworded string
+	// missed counts listed plans whose request did not come as it had before.
+	missed int
 }
 
 func newTally() *tally { return &tally{result: history.Result{Fired: map[faults.Kind]int{}}} }
@@ -45,6 +47,12 @@ func (t *tally) add(h *history.History, progress func(scenarios, runs int)) {
 	if progress != nil {
 		progress(r.Scenarios, r.Runs)
 	}
+}
+
+func (t *tally) miss() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.missed++
 }
 
 // stage adds to the stage of the same name, which other providers may have begun.
@@ -110,6 +118,11 @@ func (s *searcher) gapsInCoverage(finished bool) (notes []string) {
 	}
 	if len(idle) > 0 && finished {
 		notes = append(notes, "Never fired, since the job did nothing that they act on: "+history.List(idle)+".")
+	}
+	// A few are expected: a fault can only garble an answer that is a 2xx.
+	if missed := s.tally.missed; missed > 5 && missed > s.tally.result.Scenarios/10 {
+		notes = append(notes, fmt.Sprintf("In %s the job did not make the request that the fault was aimed at, though it had before. "+
+			"Its runs may be keeping each other out, through a lock outside the state folder.", history.Count(missed, "listed plan")))
 	}
 	if !s.traits.InProcess {
 		notes = append(notes, "The job was killed only while a request was open, and writes to its own state never failed.")
