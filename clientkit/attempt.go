@@ -1,6 +1,7 @@
 package clientkit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -27,7 +28,7 @@ type ending struct {
 // deadline counts from now, the moment at which sending was found to be safe.
 func (s *Sender) attempt(ctx context.Context, r Record, action Action, now time.Time) (Record, error) {
 	intent := Event{
-		Type: intentEvent, At: now, Destination: s.destination(), Label: action.Label, Fingerprint: fingerprintOf(action),
+		Type: intentEvent, At: now, Destination: s.destination(), Label: action.Label, Fingerprint: s.fingerprint(action),
 		Deadline: now.Add(s.timeout()), KeyUntil: s.Promises.keyUntil(now),
 	}
 	if s.Lookup != nil {
@@ -41,6 +42,8 @@ func (s *Sender) attempt(ctx context.Context, r Record, action Action, now time.
 	}
 
 	// The request outlives ctx: cutting it off would only throw its answer away.
+	// So it cannot share the payload with a caller who has moved on.
+	action.Payload = bytes.Clone(action.Payload)
 	ended := make(chan ending, 1)
 	s.outstanding.Go(func() { s.sendAndRecord(context.WithoutCancel(ctx), r, action, ended) })
 	overdue := time.NewTimer(s.timeout() + overdueGrace)

@@ -42,13 +42,15 @@ func (g *Guard) Key(scope string) string {
 func (g *Guard) Call(ctx context.Context, scope string, payload []byte) (ToolResult, error) {
 	action := Action{Key: g.Key(scope), Label: g.label(scope), Payload: payload, lastChance: !g.FreeAfterRefusal}
 	if err := g.validate(scope); err != nil {
-		return g.result(Record{State: Uncertain}, false), err
+		return ToolResult{State: Failed, Message: "This tool is not set up correctly, so nothing was sent. " +
+			"Do not call this tool again; tell the user that it could not be done."}, err
 	}
 	s, waited := g.Sender, false
 	for wait := time.Millisecond; ; wait = min(2*wait, time.Second/4) {
 		r, err := s.Ledger.Get(ctx, action.Key)
 		if err != nil {
-			return g.result(r, false), err
+			return ToolResult{State: Uncertain, TryAgain: true, Message: "The record of earlier calls cannot be read, so this call sent nothing. " +
+				"You may call this tool again in a while; that cannot make it happen twice."}, err
 		}
 		now := s.Ledger.now()
 		switch {
@@ -108,7 +110,7 @@ func (g *Guard) validate(scope string) error {
 	if g.Sender == nil || g.Action == "" || scope == "" || scope != strings.ToValidUTF8(scope, "") {
 		return errors.New("a Guard needs a Sender, an Action, and a scope that is text and not empty")
 	}
-	return g.Sender.validate(Action{Key: g.Key(scope)})
+	return g.Sender.validate()
 }
 
 func (g *Guard) label(scope string) string { return g.Action + " in " + scope }
@@ -123,6 +125,8 @@ func (g *Guard) result(r Record, repeat bool) ToolResult {
 	switch {
 	case r.State == Succeeded:
 		result.Message = "It is done. Do not call this tool again; tell the user that it is done."
+	case r.State == Uncertain && r.verdict == Abandoned:
+		result.Message = "It may have gone through, and that could not be confirmed. Do not call this tool again; tell the user so."
 	case r.State == Uncertain:
 		result.Message = "It may have gone through, and a person will check. Do not call this tool again; tell the user that it is being confirmed."
 	case r.State == Pending:

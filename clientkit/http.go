@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 )
 
 // HTTP is a ready Send and Lookup for a provider that creates things by POST.
@@ -26,7 +27,8 @@ type HTTP struct {
 	Header http.Header
 	// KeyHeader names the header that carries the key. Empty means "Idempotency-Key".
 	KeyHeader string
-	// LookupURL returns the address that answers 200 with a key's effect, or 404.
+	// LookupURL returns the address that answers 200 with a key's effect and its
+	// id, or 404.
 	LookupURL func(key string) string
 	// RemoteID reads the effect's id from the body of a 2xx, for a provider that
 	// does not put it in a JSON field "id" or that reports errors inside a 2xx.
@@ -50,7 +52,7 @@ func (h HTTP) Send(ctx context.Context, key string, payload []byte) (remoteID st
 	// unless the body cannot be read twice.
 	request, err := h.request(ctx, http.MethodPost, h.URL, struct{ io.Reader }{bytes.NewReader(payload)})
 	if err != nil {
-		return "", &sendError{phase: phaseConnect, kind: "bad-url", refusal: &Refusal{Passing: true}}
+		return "", &sendError{phase: phaseConnect, kind: "bad-url-or-header", refusal: &Refusal{Passing: true}}
 	}
 	request.ContentLength = int64(len(payload))
 	request.Header.Set(cmp.Or(h.KeyHeader, "Idempotency-Key"), key)
@@ -86,7 +88,7 @@ func (h HTTP) Lookup(ctx context.Context, key string) (remoteID string, found bo
 	}
 	request, err := h.request(ctx, http.MethodGet, h.LookupURL(key), nil)
 	if err != nil {
-		return "", false, &sendError{phase: phaseConnect, kind: "bad-url"}
+		return "", false, &sendError{phase: phaseConnect, kind: "bad-url-or-header"}
 	}
 	request.Header.Set("Cache-Control", "no-cache")
 	response, err := h.do(request)
@@ -113,7 +115,16 @@ func (h HTTP) request(ctx context.Context, method, url string, body io.Reader) (
 	if request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return nil, errors.New("not an HTTP address")
 	}
-	maps.Copy(request.Header, h.Header)
+	for name, values := range h.Header {
+		for _, value := range values {
+			// A token read from a file often ends in a newline, which net/http refuses.
+			value = strings.TrimSpace(value)
+			if name == "" || strings.ContainsAny(name, " :") || strings.ContainsFunc(name+value, unicode.IsControl) {
+				return nil, errors.New("not a valid header")
+			}
+			request.Header.Add(name, value)
+		}
+	}
 	return request, nil
 }
 

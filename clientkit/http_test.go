@@ -81,6 +81,14 @@ var _ = Describe("the HTTP sender", func() {
 			beIn(clientkit.Pending), HaveField("Attempts", ConsistOf(HaveField("Phase", "connect")))))
 	})
 
+	It("knows that a header which cannot be sent sent nothing, and forgives a last newline", func() {
+		with := func(token string) *clientkit.Sender {
+			return senderOver(clientkit.HTTP{URL: serving(answering(201, "")).URL, Header: http.Header{"Authorization": {token}}})
+		}
+		Expect(with("Bearer\nx").Do(ctx, invoice)).To(beIn(clientkit.Pending))
+		Expect(with("Bearer x\n").Do(ctx, invoice)).To(beIn(clientkit.Succeeded))
+	})
+
 	It("assumes nothing of a transport that does not report its connections", func() {
 		opaque := roundTripper(func(*http.Request) (*http.Response, error) { return nil, errors.New("dial failed") })
 		Expect(senderOver(clientkit.HTTP{URL: "http://api.test", Client: &http.Client{Transport: opaque}}).Do(ctx, invoice)).To(beIn(clientkit.Uncertain))

@@ -69,7 +69,7 @@ func outcomeOf(remoteID string, err error, now time.Time) Event {
 	}
 	outcome := Event{Result: Unknown, Phase: phaseSend, Error: kindOf(err)}
 	var retryAfter time.Duration
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+	if refusal := refusalIn(err); refusal != nil {
 		outcome = Event{Result: Rejected, Phase: phaseResponse, Status: refusal.Status, Error: "refusal"}
 		if refusal.Passing {
 			outcome.Result, retryAfter = Refused, refusal.RetryAfter
@@ -82,6 +82,16 @@ func outcomeOf(remoteID string, err error, now time.Time) Event {
 		outcome.RetryAt = now.Add(min(retryAfter, longestRetryAfter))
 	}
 	return outcome
+}
+
+// refusalIn does not look inside joined errors, whose other parts may be doubts.
+func refusalIn(err error) *Refusal {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if refusal, ok := err.(*Refusal); ok { //nolint:errorlint // see above
+			return refusal
+		}
+	}
+	return nil
 }
 
 func kindOf(err error) string {

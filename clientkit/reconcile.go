@@ -40,7 +40,11 @@ func (s *Sender) Reconcile(ctx context.Context, listing []Listed) (Divergence, e
 
 	d := Divergence{ListedTwice: map[string][]string{}}
 	ours, destination := map[string]bool{}, s.destination()
-	var doubted []Record
+	type sighting struct {
+		record   Record
+		remoteID string
+	}
+	var doubted []sighting
 	for r, err := range s.Ledger.All(ctx) {
 		if err != nil {
 			return d, err
@@ -49,7 +53,8 @@ func (s *Sender) Reconcile(ctx context.Context, listing []Listed) (Divergence, e
 			continue
 		}
 		ids := idsOf[r.Key]
-		if r.RemoteID != "" && !slices.Contains(ids, r.RemoteID) && (len(ids) > 0 || listed[r.RemoteID]) {
+		// An id that only a person has given counts if the listing has it.
+		if r.RemoteID != "" && !slices.Contains(ids, r.RemoteID) && (len(ids) > 0 && r.confirmed || listed[r.RemoteID]) {
 			ids = append([]string{r.RemoteID}, ids...)
 		}
 		for _, id := range ids {
@@ -59,8 +64,7 @@ func (s *Sender) Reconcile(ctx context.Context, listing []Listed) (Divergence, e
 			d.ListedTwice[r.Key] = ids
 		}
 		if len(ids) > 0 && !r.confirmed {
-			r.RemoteID = ids[0]
-			doubted = append(doubted, r)
+			doubted = append(doubted, sighting{r, ids[0]})
 		} else if len(ids) == 0 && r.State == Succeeded {
 			d.NotListed = append(d.NotListed, r)
 		}
@@ -72,8 +76,8 @@ func (s *Sender) Reconcile(ctx context.Context, listing []Listed) (Divergence, e
 		}
 	}
 	// Writes wait for the scan to end, since a store may have only one connection.
-	for _, r := range doubted {
-		r, err := s.Ledger.found(ctx, r, r.RemoteID)
+	for _, seen := range doubted {
+		r, err := s.Ledger.found(ctx, seen.record, seen.remoteID)
 		if err != nil {
 			return d, fmt.Errorf("settle %q: %w", r.Key, err)
 		}

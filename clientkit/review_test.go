@@ -105,6 +105,13 @@ var _ = Describe("review", func() {
 		Entry("applied, yet refused", clientkit.WasApplied, errLimited, "marked it as applied, and the provider then answered"),
 	)
 
+	It("shows a conflict when a listing has another id than a person gave", func() {
+		_, s := doubted()
+		Expect(decide(s, clientkit.WasApplied, func(d *clientkit.Decision) { d.RemoteID = "mine" })).To(beIn(clientkit.Succeeded))
+		Expect(s.Reconcile(ctx, []clientkit.Listed{{Key: invoice.Key, RemoteID: "p1"}})).To(And(HaveField("ListedTwice", BeEmpty()),
+			HaveField("Settled", ConsistOf(And(HaveField("RemoteID", "p1"), HaveField("Disputed", true))))))
+	})
+
 	It("shows a conflict when a listing has what a person ruled out", inVirtualTime(func() {
 		p, s := doubted()
 		time.Sleep(time.Hour)

@@ -31,14 +31,15 @@ type Action struct {
 }
 
 // ErrKeyReused means that a key came with another payload or destination than
-// it first had. Nothing was sent.
+// it first had. Nothing was sent, and calling again will not help.
 var ErrKeyReused = errors.New("the key was already used with another payload or destination")
 
 // Sender performs actions at one destination. Its methods are safe for
 // concurrent use, and any number of senders may share a ledger.
 type Sender struct {
 	Ledger *Ledger
-	// Destination names where actions go, such as "stripe/refunds". It is stored.
+	// Destination names where actions go, such as "stripe/refunds". It is stored,
+	// and must not change.
 	Destination string
 	// Send makes one request, with no retries of its own, and gives up when ctx
 	// ends. It returns a [*Refusal] if the request certainly had no effect. Any
@@ -72,10 +73,14 @@ const (
 // If ctx ends while a request is open, Do returns [Uncertain] at once. The
 // request goes on until the Timeout, and its answer settles the record.
 func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
-	if err := s.validate(action); err != nil {
+	if !validKey(action.Key) {
+		return Record{Key: action.Key, State: Failed}, fmt.Errorf(
+			"an action's Key must be 1 to %d bytes of text, with no control characters and no spaces or quotes at its ends", longestKey)
+	}
+	if err := s.validate(); err != nil {
 		return Record{Key: action.Key, State: Uncertain}, err
 	}
-	fingerprint := fingerprintOf(action)
+	fingerprint := s.fingerprint(action)
 	sent, waitedAt, lookedUp := 0, 0, false
 	for {
 		// The ledger is asked first, and again after every pause.
@@ -83,8 +88,9 @@ func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
 		if err != nil {
 			return r, err
 		}
-		if len(r.Attempts) > 0 && (r.fingerprint != fingerprint || r.Destination != s.destination()) {
-			return r, fmt.Errorf("%q: %w", action.Key, ErrKeyReused)
+		if len(r.Attempts) > 0 && r.fingerprint != fingerprint {
+			// The record's state is that of a request which this one may or may not mean.
+			return Record{Key: action.Key, State: Uncertain}, fmt.Errorf("%q: %w", action.Key, ErrKeyReused)
 		}
 		now := s.Ledger.now()
 		switch {
@@ -93,7 +99,9 @@ func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
 			if !pause(ctx, r.last().retryAt.Sub(now)) {
 				return r, nil
 			}
-		case s.maySend(r, now) && ctx.Err() == nil:
+		case s.maySend(r, now) && ctx.Err() != nil:
+			return r, ctx.Err()
+		case s.maySend(r, now):
 			r, err = s.attempt(ctx, r, action, now)
 			if errors.Is(err, errLostRace) {
 				continue
@@ -119,16 +127,21 @@ func (s *Sender) Do(ctx context.Context, action Action) (Record, error) {
 // early. Call it before the process exits, so that late answers are recorded.
 func (s *Sender) Wait() { s.outstanding.Wait() }
 
-func (s *Sender) validate(action Action) error {
+func (s *Sender) validate() error {
 	switch {
 	case s.Ledger == nil || s.Ledger.Store == nil || s.Send == nil || s.Destination == "":
 		return errors.New("a Sender needs a Ledger with a Store, a Destination and a Send")
 	case s.Timeout < 0:
 		return errors.New("a Sender's Timeout must not be negative")
-	case action.Key == "" || len(action.Key) > longestKey || !utf8.ValidString(action.Key) || strings.ContainsFunc(action.Key, unicode.IsControl):
-		return fmt.Errorf("an action's Key must be 1 to %d bytes of text with no control characters", longestKey)
 	}
 	return nil
+}
+
+// validKey refuses what a header would change on the way: two keys that became
+// one at the provider would lose an action.
+func validKey(key string) bool {
+	return key != "" && len(key) <= longestKey && key == strings.Trim(strings.TrimSpace(key), `"`) &&
+		utf8.ValidString(key) && !strings.ContainsFunc(key, unicode.IsControl)
 }
 
 func (s *Sender) timeout() time.Duration { return cmp.Or(s.Timeout, 30*time.Second) }
@@ -173,10 +186,11 @@ func (s *Sender) lookUp(ctx context.Context, r Record) (Record, error) {
 	}
 }
 
-// fingerprintOf includes the key, so that equal payloads cannot be recognised.
-func fingerprintOf(action Action) string {
+// fingerprint includes the key, so that equal payloads cannot be recognised, and
+// the whole destination, of which the ledger may hold only part.
+func (s *Sender) fingerprint(action Action) string {
 	hash := sha256.New()
-	hash.Write([]byte(action.Key + "\x00"))
+	hash.Write([]byte(action.Key + "\x00" + s.Destination + "\x00"))
 	hash.Write(action.Payload)
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -205,12 +206,52 @@ var _ = Describe("a sender", func() {
 		p := &provider{}
 		s := senderTo(p, nothing)
 		Expect(s.Do(ctx, invoice)).To(beIn(clientkit.Succeeded))
-		Expect(errorOf(s.Do(ctx, clientkit.Action{Key: invoice.Key, Payload: []byte("other")}))).To(MatchError(clientkit.ErrKeyReused))
-		s.Destination = "elsewhere"
+		other, err := s.Do(ctx, clientkit.Action{Key: invoice.Key, Payload: []byte("other")})
+		Expect(err).To(MatchError(clientkit.ErrKeyReused))
+		Expect(other).To(beIn(clientkit.Uncertain), "the other payload's success is not this one's")
+		s.Destination = "https://api.test/charges?account=A"
 		Expect(errorOf(s.Do(ctx, invoice))).To(MatchError(clientkit.ErrKeyReused))
-		Expect(errorOf(s.Do(ctx, clientkit.Action{}))).To(MatchError(ContainSubstring("Key must be")))
-		Expect(p.requests()).To(Equal(1))
+		Expect(s.Do(ctx, clientkit.Action{Key: "k"})).To(beIn(clientkit.Succeeded))
+		s.Destination = "https://api.test/charges?account=B"
+		Expect(errorOf(s.Do(ctx, clientkit.Action{Key: "k"}))).To(MatchError(clientkit.ErrKeyReused))
+		Expect(p.requests()).To(Equal(2))
 	})
+
+	It("refuses a key that a header would change", func() {
+		p := &provider{}
+		for _, key := range []string{"", " ", "a ", `"a"`, "a\nb", "\xff", strings.Repeat("k", 256)} {
+			record, err := senderTo(p, keys).Do(ctx, clientkit.Action{Key: key})
+			Expect(err).To(MatchError(ContainSubstring("Key must be")), "%q", key)
+			Expect(record).To(beIn(clientkit.Failed))
+		}
+		Expect(p.requests()).To(BeZero())
+	})
+
+	It("sends the payload that it was given, though the caller reuses the buffer", inVirtualTime(func() {
+		s, buffer, sent := senderTo(&provider{}, nothing), []byte("pay alice"), ""
+		s.Send = func(_ context.Context, _ string, payload []byte) (string, error) {
+			time.Sleep(2 * time.Second)
+			sent = string(payload)
+			return "", nil
+		}
+		impatient, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		Expect(s.Do(impatient, clientkit.Action{Key: "k", Payload: buffer})).To(beIn(clientkit.Uncertain))
+		copy(buffer, "pay bobby")
+		s.Wait()
+		Expect(sent).To(Equal("pay alice"))
+	}))
+
+	DescribeTable("takes a refusal that comes with other news for a doubt",
+		func(err error, state clientkit.State) {
+			s := senderTo(&provider{}, nothing)
+			s.Send = func(context.Context, string, []byte) (string, error) { return "", err }
+			Expect(s.Do(ctx, invoice)).To(beIn(state))
+		},
+		Entry("but not one that is only wrapped", fmt.Errorf("create: %w", errRejected), clientkit.Failed),
+		Entry("joined to a timeout", errors.Join(context.DeadlineExceeded, errRejected), clientkit.Uncertain),
+		Entry("that is nil", (*clientkit.Refusal)(nil), clientkit.Uncertain),
+	)
 
 	It("retries a passing refusal after Retry-After, and leaves a long one for later", inVirtualTime(func() {
 		p := &provider{answers: []error{

@@ -8,10 +8,10 @@ const (
 	// it is new, or every attempt was refused for a reason that passes.
 	Pending State = "pending"
 	// Succeeded means that the provider, a lookup, a listing or a person has
-	// confirmed the action. Nothing moves it on.
+	// confirmed the action. Only a person's own word can be taken back, by a person.
 	Succeeded State = "succeeded"
 	// Failed means that the action certainly has not happened and will not be
-	// sent again.
+	// sent again, unless a person marks it not applied.
 	Failed State = "failed"
 	// Uncertain means that the action may have happened: an attempt is in flight,
 	// ended without a definite answer, or lost its worker. A late answer, a keyed

@@ -17,6 +17,8 @@ type Report struct {
 	// Dir is where the report's files go, and Plans where its plan files go. Each
 	// is empty if none are written.
 	Dir, Plans string
+	// FindingsOnly leaves the coverage out of a failure's text.
+	FindingsOnly bool
 	// Replay returns the command that plays a plan file. It is nil if there is none.
 	Replay func(planFile string) string
 }

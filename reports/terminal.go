@@ -48,6 +48,11 @@ func (p *page) wrap(lead, text string) {
 // failure, the command that replays it. A problem is left to [Report.ProblemText].
 func (r Report) Text() string {
 	p := &page{}
+	if r.FindingsOnly && len(r.Findings) > 0 {
+		r.findings(p)
+		r.verdict(p)
+		return p.String()
+	}
 	if r.Replayed != nil {
 		if len(r.Findings) == 0 {
 			p.timeline(Timeline(r.Replayed, nil))

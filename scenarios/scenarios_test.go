@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,7 +55,7 @@ func TestFaultyJob(t *testing.T) {
 	if os.Getenv("FAULTY_JOB") == "" {
 		t.Skip("a spec runs this")
 	}
-	scenarios.Test(t, jobOf("resend-on-5xx"), quick)
+	scenarios.Test(t, jobOf(os.Getenv("FAULTY_JOB")), quick)
 }
 
 var _ = Describe("gating a Go function", func() {
@@ -126,15 +127,14 @@ var _ = Describe("gating a Go function", func() {
 		self, err := os.Executable()
 		Expect(err).NotTo(HaveOccurred())
 		test := exec.Command(self, "-test.run=TestFaultyJob")
-		test.Dir, test.Env = GinkgoT().TempDir(), append(os.Environ(), "FAULTY_JOB=1")
+		test.Dir, test.Env = GinkgoT().TempDir(), append(os.Environ(), "FAULTY_JOB=resend-on-5xx")
 		output, err := test.Output()
 		Expect(err).To(MatchError("exit status 1"))
 		Expect(string(output)).To(And(ContainSubstring("A DUPLICATE"), ContainSubstring("The job resent after a 500")))
 		Expect(filepath.Glob(filepath.Join(test.Dir, "testdata/onceproof/TestFaultyJob/no-duplicate-*.yaml"))).To(HaveLen(1))
-		again := exec.Command(test.Path, test.Args[1:]...)
-		again.Dir, again.Env = test.Dir, test.Env
-		output, _ = again.Output()
-		Expect(string(output)).To(ContainSubstring("1 plan saved earlier"))
+		fixed := exec.Command(self, "-test.run=TestFaultyJob", "-test.v")
+		fixed.Dir, fixed.Env = test.Dir, append(os.Environ(), "FAULTY_JOB=careful")
+		Expect(fixed.Output()).To(ContainSubstring("1 plan saved earlier"))
 	})
 
 	It("plays saved plans first, and refuses a broken one", func() {
@@ -198,6 +198,14 @@ var _ = Describe("a function that cannot run in virtual time", func() {
 
 	It("is told that it leaked a goroutine, and which", func() {
 		Expect(problemOf(func(*scenarios.Job) { go func() { <-make(chan int) }() })).To(explains("left a goroutine blocked"))
+	})
+
+	It("is told of a claim that means nothing", func() {
+		Expect(problemOf(func(job *scenarios.Job) { job.Claim("a1", "success", "") }).Message).To(ContainSubstring(`Claim("a1", "success")`))
+	})
+
+	It("is told that it ended its goroutine", func() {
+		Expect(problemOf(func(*scenarios.Job) { runtime.Goexit() }).Message).To(ContainSubstring("t.Fatal"))
 	})
 
 	It("is told that it never returned", func() {

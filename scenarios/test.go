@@ -22,7 +22,7 @@ func Test(t *testing.T, job Func, options Options) {
 	if options.Saved == "" {
 		options.Saved = filepath.Join("testdata", "onceproof", unsafeInName.ReplaceAllString(t.Name(), "_"))
 	}
-	report := reports.Report{Result: Search(t, job, options), Plans: options.Saved}
+	report := reports.Report{Result: Search(t, job, options), Plans: options.Saved, FindingsOnly: true}
 	if err := report.SavePlans(); err != nil {
 		t.Error(err)
 	}

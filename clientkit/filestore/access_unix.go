@@ -16,5 +16,8 @@ func sameAccess(file, old *os.File) error {
 		return err
 	}
 	owner := info.Sys().(*syscall.Stat_t)
+	if owner.Nlink > 1 {
+		return errors.New("it has another hard link, which compacting would leave behind as a second ledger; remove that link first")
+	}
 	return errors.Join(file.Chown(int(owner.Uid), int(owner.Gid)), file.Chmod(info.Mode().Perm()))
 }

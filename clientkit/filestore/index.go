@@ -41,8 +41,8 @@ type span struct {
 	previous int32 // the same key's line before, or -1
 }
 
-func openIndex(path string, flags int) (*index, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|flags, 0o600)
+func openIndex(path string) (*index, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -40,26 +40,45 @@ type Store struct {
 
 // Open opens the ledger at path, and creates it, for its owner only, if there is
 // none. The folder must exist.
-func Open(path string) (*Store, error) { return open(path, os.O_CREATE) }
+func Open(path string) (*Store, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		file.Close()
+		return open(path, always)
+	}
+	if !errors.Is(err, os.ErrExist) {
+		return nil, (&Store{path: path}).wrap(err)
+	}
+	return open(path, ifNeverUsed)
+}
 
 // OpenExisting is [Open] for tools that must not make a ledger out of a typo.
-func OpenExisting(path string) (*Store, error) { return open(path, 0) }
+func OpenExisting(path string) (*Store, error) { return open(path, never) }
 
-func open(path string, flags int) (*Store, error) {
+// whenNew says when an empty file is a new ledger, and not one that was emptied.
+type whenNew int
+
+const (
+	never whenNew = iota
+	ifNeverUsed
+	always
+)
+
+func open(path string, isNew whenNew) (*Store, error) {
 	s := &Store{path: path}
-	x, err := openIndex(path, flags)
+	x, err := openIndex(path)
 	if err != nil {
 		return nil, s.wrap(err)
 	}
 	s.index, s.queue.changed.L = x, &s.queue.mu
-	if err := s.load(); err != nil {
+	if err := s.load(isNew); err != nil {
 		s.Close()
 		return nil, s.wrap(err)
 	}
 	return s, nil
 }
 
-func (s *Store) load() error {
+func (s *Store) load(isNew whenNew) error {
 	// Somebody else's file must not get a lock file beside it.
 	var start [16]byte
 	if n, _ := s.index.file.ReadAt(start[:], 0); !looksLikeHeader(start[:n]) {
@@ -78,12 +97,17 @@ func (s *Store) load() error {
 		if s.index.lineCount > 0 {
 			return nil
 		}
+		if lock, err := os.Stat(s.lock.Path()); isNew == never || isNew == ifNeverUsed && (err != nil || lock.Size() > 0) {
+			return errors.New("it is empty. If it held records, restore it from a backup, or their actions will be sent again; to start afresh, delete it")
+		}
 		if err := s.index.file.Chmod(0o600); err != nil && !errors.Is(err, os.ErrPermission) {
 			return err
 		}
 		if err := s.write([][]byte{header}); err != nil {
 			return err
 		}
+		// A lock file that is not empty says that the ledger beside it has been used.
+		_ = os.Truncate(s.lock.Path(), 1) // it is only a second line of defence
 		return syncFolder(path)
 	})
 }
@@ -152,7 +176,7 @@ func (s *Store) catchUp() error {
 		return s.index.catchUp(info.Size())
 	}
 	// Another process has compacted it.
-	next, err := openIndex(s.path, 0)
+	next, err := openIndex(s.path)
 	if err != nil {
 		return err
 	}

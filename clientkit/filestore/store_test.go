@@ -136,6 +136,7 @@ var _ = Describe("a ledger in a file", func() {
 		}, `line 2 is damaged: it is event 2 of "done"`),
 		Entry("with a whole last line that is wrong", func(s string) string { return strings.TrimSpace(strings.Replace(s, "unknown", "refused", 1)) }, "line 7 is damaged"),
 		Entry("in a newer format", func(s string) string { return strings.Replace(s, ":1}", ":2}", 1) }, "its format is version 2, and this program reads up to 1"),
+		Entry("if it was emptied", func(string) string { return "" }, "it is empty. If it held records, restore it"),
 		Entry("if it is something else", func(string) string { return "id,name" }, "it is not a ledger"),
 		Entry("with an endless line", func(s string) string { return s + strings.Repeat("x", 2<<20) }, "line 8 is damaged: it is too long"),
 	)
@@ -170,6 +171,21 @@ var _ = Describe("a ledger in a file", func() {
 		Expect(do(bystander, "next")).To(HaveField("State", clientkit.Succeeded))
 		Expect(states(store)).To(HaveLen(4))
 		Expect(os.Stat(path)).To(HaveField("Mode()", os.FileMode(0o600)))
+	})
+
+	It("starts afresh in an empty file that was never a ledger, or once it was deleted", func() {
+		Expect(os.WriteFile(path, nil, 0o644)).To(Succeed())
+		Expect(filestore.OpenExisting(path)).Error().To(MatchError(ContainSubstring("it is empty")))
+		filled()
+		Expect(os.Stat(path)).To(HaveField("Mode()", os.FileMode(0o600)))
+		Expect(os.Remove(path)).To(Succeed())
+		Expect(states(open())).To(BeEmpty())
+	})
+
+	It("is not compacted away from a hard link", func() {
+		filled()
+		Expect(os.Link(path, path+".other")).To(Succeed())
+		Expect(open().Compact(ctx, time.Now())).To(MatchError(ContainSubstring("another hard link")))
 	})
 
 	It("is not created by a tool that only means to read it", func() {

@@ -103,7 +103,12 @@ func (f *ledgerFlags) compactCommand() *cobra.Command {
 			if !isFile {
 				return errors.New("only a ledger in a file of events can be compacted; leave the rows of a database as they are")
 			}
-			return store.Compact(cmd.Context(), time.Now().Add(-age.Std()))
+			before := time.Now().Add(-age.Std())
+			if err := store.Compact(cmd.Context(), before); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Each action settled before %s now takes one line.\n", stamp(before))
+			return nil
 		}),
 	}
 	cmd.Flags().TextVar(&age, "older-than", 30*faults.Day, "keep the attempts of actions that changed within this `time`")

@@ -19,7 +19,7 @@ func Reference(ctx context.Context, job *inprocess.Job) {
 		LookupURL: func(key string) string { return job.URL + "/v1/references/" + url.PathEscape(key) },
 	}
 	sender := &clientkit.Sender{
-		Ledger:      &clientkit.Ledger{Store: &stateStore{state: job.State}},
+		Ledger:      &clientkit.Ledger{Store: LedgerStore(job)},
 		Destination: "posts",
 		Send:        provider.Send,
 		Promises:    clientkit.Promises{KeyRetention: job.Promises.KeyRetention.Std()},

@@ -13,8 +13,12 @@ import (
 	"github.com/onceproof/onceproof/scenarios/inprocess"
 )
 
-// stateStore keeps the kit's events in the job's state, one to a key, where the
-// harness can fail each write or crash at it.
+// LedgerStore keeps a ledger in the job's state, where the harness can fail each
+// write or crash at it. Use it to gate a function of your own that is built on
+// the kit.
+func LedgerStore(job *inprocess.Job) clientkit.Store { return &stateStore{state: job.State} }
+
+// stateStore has one key of the state for each event.
 type stateStore struct {
 	state *inprocess.State
 	// known holds the events that this run has read or written. They never change.

@@ -2,6 +2,7 @@ package inprocess
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,8 +59,8 @@ func (c *jobCopy) run() {
 	})
 	defer overdue.Stop()
 	defer context.AfterFunc(s.ctx, func() { c.end(true, s.ctx.Err()) })()
+	var err error = &history.Problem{Message: "the job ended its goroutine without returning, as t.Fatal does; let it return instead"}
 	defer func() {
-		var err error
 		if panicked := recover(); panicked != nil {
 			err = &history.Problem{Message: fmt.Sprintf("the job panicked: %v", panicked), Output: string(debug.Stack())}
 		}
@@ -73,6 +74,7 @@ func (c *jobCopy) run() {
 		State:    &State{copy: c},
 		copy:     c,
 	})
+	err = nil
 }
 
 func (c *jobCopy) Kill()                         { c.end(true, nil) }
@@ -86,7 +88,7 @@ func (c *jobCopy) end(killed bool, err error) {
 		c.mu.Unlock()
 		return
 	}
-	c.ended, c.err = true, err
+	c.ended, c.err = true, cmp.Or(c.err, err)
 	c.result.Killed, c.result.Ended = killed, time.Now()
 	c.mu.Unlock()
 	for _, conn := range c.conns {
@@ -108,10 +110,11 @@ func (c *jobCopy) claim(claim history.Claim) {
 	defer c.mu.Unlock()
 	switch {
 	case c.ended:
-	case claim.State.Known():
+	case claim.State.Known() && slices.ContainsFunc(c.stage.Actions, func(a play.Action) bool { return a.ID == claim.Action }):
 		c.result.Add(claim)
 	default:
-		c.result.Misworded = fmt.Sprintf("Claim(%q, %q)", claim.Action, claim.State)
+		c.err = &history.Problem{Message: fmt.Sprintf(
+			"the job called Claim(%q, %q); give it an action's ID, and succeeded, failed, uncertain or pending", claim.Action, claim.State)}
 	}
 }
 

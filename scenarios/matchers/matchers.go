@@ -21,7 +21,7 @@ func Pass() types.GomegaMatcher {
 		expectation: "pass",
 		holds:       func(r *history.Result) bool { return r.Verdict() == history.Pass },
 		tell: func(r *history.Result) string {
-			report := reports.Report{Result: r}
+			report := reports.Report{Result: r, FindingsOnly: true}
 			return fmt.Sprintf("seed %d\n%s%s", r.Seed, report.Text(), report.ProblemText())
 		},
 	}
