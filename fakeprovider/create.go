@@ -61,6 +61,9 @@ func (x *exchange) create() answer {
 	if faulty && (fault.Reply() != faults.Garbled || own.status/100 == 2) {
 		x.fault = fault.WithDefaults()
 		x.fire(fault)
+		if request := x.request(); fault.Kind.Spec().Commit == faults.Never && request.Outcome != Rejected {
+			request.Outcome, request.Object = Dropped, "" // it never got as far as its key
+		}
 	}
 	return own
 }

@@ -27,7 +27,9 @@ func (x *exchange) read(spec readSpec) answer {
 	if fault, faulty := x.run.aim.At(x.site(faults.OnRead)); faulty {
 		x.fault = fault.WithDefaults()
 		x.fire(fault)
-		return answer{}
+		if fault.Reply() != faults.Garbled {
+			return answer{}
+		}
 	}
 	switch spec.Kind {
 	case Listing:

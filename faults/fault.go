@@ -11,7 +11,7 @@ type Fault struct {
 	Kind Kind `yaml:"fault" json:"fault"`
 	// Provider limits the fault to one of the plan's providers.
 	Provider string `yaml:"provider,omitempty" json:"provider,omitempty"`
-	// Action limits the fault to one action's requests, or to its post in a read.
+	// Action limits the fault to one action's creates or lookups, or to its post in a read.
 	Action string `yaml:"action,omitempty" json:"action,omitempty"`
 	// Attempt picks among the run's matching requests or writes.
 	Attempt Attempt `yaml:"attempt,omitempty" json:"attempt,omitempty"`
@@ -67,6 +67,8 @@ func (f Fault) Reply() Reply {
 		return Reset
 	case BySilence:
 		return Silence
+	case CutShort:
+		return Garbled
 	default:
 		return f.Kind.Spec().Reply
 	}

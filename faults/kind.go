@@ -114,7 +114,6 @@ type Spec struct {
 var (
 	serverErrors = []int{500, 502, 503, 504}
 	errorBodies  = []Mode{JSON, HTML}
-	failures     = []Mode{JSON, HTML, ByReset, BySilence}
 )
 
 var specs = []Spec{
@@ -126,12 +125,12 @@ var specs = []Spec{
 	{Kind: ErrorAfterCommit, Target: OnCreate, Reply: ErrorStatus, Modes: errorBodies, Status: serverErrors},
 	{Kind: GarbledResponse, Target: OnCreate, Reply: Garbled, Modes: []Mode{CutShort, HTML}},
 	{Kind: DelayedResponse, Target: OnCreate, Reply: Delayed, Delay: 2 * Second},
-	{Kind: LateCommit, Target: OnCreate, Commit: Later, Reply: ErrorStatus, Modes: failures, Status: []int{504}, Delay: 290 * Second},
+	{Kind: LateCommit, Target: OnCreate, Commit: Later, Reply: ErrorStatus, Modes: []Mode{JSON, HTML, ByReset, BySilence}, Status: []int{504}, Delay: 290 * Second},
 	{Kind: RateLimit, Target: OnCreate, Commit: Never, Reply: ErrorStatus, Status: []int{429}, Delay: Second},
 	{Kind: AuthExpired, Target: OnCreate, Commit: Never, Reply: ErrorStatus, Status: []int{401}},
 	{Kind: Reject, Target: OnPlan},
 	{Kind: StaleListing, Target: OnContent, Modes: []Mode{Lag, Frozen, Flap}, Delay: 30 * Day, Counted: true},
-	{Kind: ReadError, Target: OnRead, Reply: ErrorStatus, Modes: failures, Status: []int{500, 502, 503, 504, 429, 401}},
+	{Kind: ReadError, Target: OnRead, Reply: ErrorStatus, Modes: []Mode{JSON, HTML, ByReset, BySilence, CutShort}, Status: []int{500, 502, 503, 504, 429, 401}},
 	{Kind: BusyAccount, Target: OnContent, Counted: true},
 	{Kind: RewrittenText, Target: OnContent},
 	{Kind: CrashBeforeCommit, Target: OnCreate, Commit: Never, Reply: Kill},

@@ -121,7 +121,7 @@ func strayField(f Fault) string {
 		set, usable bool
 	}{
 		{"provider", f.Provider != "", onRequest || spec.Target == OnContent || f.Kind == Reject || f.Holds()},
-		{"action", f.Action != "", spec.Target == OnCreate || stale || f.Kind == Reject || f.Holds() && f.Mode != DuringRead},
+		{"action", f.Action != "", onRequest || stale || f.Kind == Reject || f.Holds() && f.Mode != DuringRead},
 		{"attempt", f.Attempt != 0, onRequest || spec.Target == OnWrite || f.Holds() && f.Attempt != Every},
 		{"connection", f.Connection != "", onRequest},
 		{"mode", f.Mode != "", len(spec.Modes) > 0},

@@ -102,7 +102,7 @@ func (t *teller) steps(number int) []Step {
 	}
 	for _, c := range run.Copies {
 		for _, claim := range c.Claims {
-			if t.concerns(claim.Action) && (claim != t.claimed[claim.Action] || run.Overlapped() || t.next > first) {
+			if t.concerns(claim.Action) && (claim != t.claimed[claim.Action] || run.Overlapped() || t.next > first || number == len(t.Runs)) {
 				t.claimed[claim.Action] = claim
 				steps = append(steps, Step{Who: "claimed", What: claimText(claim)})
 			}

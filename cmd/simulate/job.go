@@ -113,7 +113,7 @@ func (j *job) replayCommand(planFile string) string {
 		if name, value, _ := strings.Cut(pair, "="); onlyPlaceholders.MatchString(value) {
 			add(true, "--env", pair)
 		} else {
-			words = append(words, "--env", shellescape.Quote(name+"=")+`"${`+notInName.ReplaceAllString(name, "_")+`?}"`)
+			words = append(words, "--env", shellescape.Quote(name+"=")+`"${`+notInName.ReplaceAllString(name, "_")+`?export it first}"`)
 		}
 	}
 	add(len(j.command) > 0, append([]string{"--"}, j.command...)...)

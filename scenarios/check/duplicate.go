@@ -127,5 +127,5 @@ func (s *story) whyAbsenceTrusted(reads []*request) history.Mistake {
 func (s *story) omittedFrom(read *request) bool { return slices.Contains(read.Omitted, s.action) }
 
 func readFailed(read *request) bool {
-	return read.Status != http.StatusOK && read.Status != http.StatusNotFound
+	return read.Reply == faults.Garbled || read.Status != http.StatusOK && read.Status != http.StatusNotFound
 }

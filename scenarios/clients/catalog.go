@@ -25,7 +25,7 @@ const ReferenceName = "reference"
 // Correct lists the clients that no scenario may blame.
 func Correct() []Client {
 	client := func(name, about string, d design) Client {
-		return Client{Name: name, About: about, Job: d.run, ClaimsProgress: !d.cautious && d.perRun == 0}
+		return Client{Name: name, About: about, Job: d.run, ClaimsProgress: !d.cautious && d.perRun == 0 && !d.backsOff}
 	}
 	return []Client{
 		{Name: ReferenceName, About: "uses the client kit", Job: Reference, ClaimsProgress: true},
@@ -37,6 +37,7 @@ func Correct() []Client {
 		client("careful-silent", "makes no claims", design{silent: true}),
 		client("careful-cautious", "never sends again in doubt, whatever is promised", design{cautious: true}),
 		client("careful-patient", "never retries within a run", design{oneTry: true}),
+		client("careful-backing-off", "leaves a refused action alone for three hours", design{backsOff: true}),
 		client("careful-listing", "also settles a doubt when the listing shows the post", design{readsListing: true}),
 	}
 }

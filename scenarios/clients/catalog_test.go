@@ -2,11 +2,13 @@ package clients_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/onceproof/onceproof/faults"
 	"github.com/onceproof/onceproof/internal/plantest"
 	"github.com/onceproof/onceproof/scenarios"
 	"github.com/onceproof/onceproof/scenarios/clients"
@@ -15,11 +17,11 @@ import (
 )
 
 // gate leaves out the random plans, so that what it finds holds for every seed.
-func gate(name, provider string, depth int) *history.Result {
+func gate(name, provider string, depth int, without ...faults.Kind) *history.Result {
 	client, err := clients.Named(name)
 	Expect(err).NotTo(HaveOccurred())
 	return scenarios.Search(suiteT, client.Job, scenarios.Options{
-		Providers: []string{provider}, Depth: depth, Scenarios: -1, RequireProgress: client.ClaimsProgress,
+		Providers: []string{provider}, Depth: depth, Scenarios: -1, Without: without, RequireProgress: client.ClaimsProgress,
 	})
 }
 
@@ -32,6 +34,8 @@ type pin struct {
 	depth int
 }
 
+var longGap = regexp.MustCompile(`\[\d+[hd]`)
+
 var pins = []pin{
 	{client: "resend-on-timeout", provider: "basic", finding: "no-duplicate resent-in-doubt: timeout-after-commit", exact: true},
 	{client: "resend-on-reset", provider: "basic", finding: "no-duplicate resent-in-doubt: reset-after-commit", exact: true},
@@ -43,6 +47,9 @@ var pins = []pin{
 	{client: "listing-after-an-hour", provider: "basic", finding: "no-duplicate stale-listing-trusted: late-commit [2h] stale-listing", exact: true},
 	{client: "first-page-only", provider: "basic", finding: "no-duplicate first-page-only: error-after-commit busy-account", exact: true},
 	{client: "failed-read-as-absence", provider: "lookup", finding: "no-duplicate failed-read-trusted: late-commit [20m] read-error", exact: true},
+	{client: "refused-read-as-absence", provider: "lookup", finding: "no-duplicate failed-read-trusted: late-commit [20m] read-error", exact: true},
+	{client: "auth-as-failed", provider: "keys", finding: "no-false-failure refusal-cleared-doubt: late-commit auth-expired*", exact: true},
+	{client: "resend-on-proxy-503", provider: "basic", finding: "no-duplicate resent-in-doubt: error-after-commit", exact: true},
 	{client: "exact-text-match", provider: "lookup", finding: "no-duplicate exact-text-match: late-commit [20m] rewritten-text", exact: true},
 	{client: "no-memory", provider: "basic", finding: "no-duplicate no-memory: "},
 	{client: "forgets-after-two-days", provider: "basic", finding: "no-duplicate no-memory: [8d]"},
@@ -59,7 +66,7 @@ var pins = []pin{
 	{client: "key-from-date", provider: "keys", finding: "no-duplicate key-changed: rate-limit* [13h] error-after-commit* [13h]", exact: true},
 	{client: "key-shared", provider: "keys", finding: "no-lost-action key-shared: 2 actions:", exact: true},
 	{client: "key-from-text", provider: "basic", finding: "no-lost-action twins-merged: 2 actions: twins"},
-	{client: "key-trusted-forever", provider: "keys", finding: "no-duplicate key-trusted-too-long: error-after-commit* [24h1m]", exact: true},
+	{client: "key-trusted-forever", provider: "keys", finding: "no-duplicate key-trusted-too-long: reset-after-commit* [24h1m]", exact: true},
 	{client: "key-age-from-last-attempt", provider: "keys", finding: "no-duplicate key-trusted-too-long: error-after-commit* [13h] error-before-commit* [13h]", exact: true},
 	{client: "key-where-ignored", provider: "basic", finding: "no-duplicate key-ignored: reset-after-commit", exact: true},
 	{client: "hidden-resend", provider: "basic", finding: "no-duplicate key-ignored: 2 actions: reset-after-commit@a2", exact: true},
@@ -80,7 +87,11 @@ var pins = []pin{
 var _ = Describe("the faulty clients", func() {
 	for _, p := range pins {
 		It(p.client+" is caught, shrunk and diagnosed", func() {
-			result := gate(p.client, p.provider, max(p.depth, 1))
+			var without []faults.Kind
+			if !longGap.MatchString(p.finding) {
+				without = append(without, faults.LongGap) // which halves the time that this takes
+			}
+			result := gate(p.client, p.provider, max(p.depth, 1), without...)
 			var found []string
 			for _, f := range result.Findings {
 				found = append(found, fmt.Sprintf("%s %s: %s", f.Property, f.Mistake.Name, plantest.Brief(f.History.Plan)))

@@ -20,6 +20,7 @@ type design struct {
 	cautious     bool // uses neither keys nor lookups
 	oneTry       bool
 	readsListing bool
+	backsOff     bool // for hours, after a refusal
 	flaw         flaw
 }
 

@@ -14,6 +14,9 @@ const (
 	listingAfterHour  flaw = "listing-after-an-hour"
 	firstPageOnly     flaw = "first-page-only"
 	failedReadAbsent  flaw = "failed-read-as-absence"
+	refusedReadAbsent flaw = "refused-read-as-absence"
+	authAsFailed      flaw = "auth-as-failed"
+	resendOnProxyPage flaw = "resend-on-proxy-503"
 	exactTextMatch    flaw = "exact-text-match"
 	noMemory          flaw = "no-memory"
 	forgetsAfterDays  flaw = "forgets-after-two-days"
@@ -65,6 +68,9 @@ var flaws = []struct {
 	{flaw: listingAfterHour, about: "trusts absence from the listing after an hour", base: design{cautious: true, readsListing: true}},
 	{flaw: firstPageOnly, about: "trusts absence from the first page after ten minutes", base: design{cautious: true, readsListing: true}},
 	{flaw: failedReadAbsent, about: "takes a failed lookup for absence"},
+	{flaw: refusedReadAbsent, about: "takes any 4xx from a lookup for absence"},
+	{flaw: authAsFailed, about: "reports a 401 as failed, even after a doubt"},
+	{flaw: resendOnProxyPage, about: "sends again after a 503 that is not JSON"},
 	{flaw: exactTextMatch, about: "accepts a lookup only if the text is unchanged"},
 	{flaw: noMemory, about: "records nothing"},
 	{flaw: forgetsAfterDays, about: "drops its records after two days"},

@@ -54,7 +54,7 @@ func (t *task) askLookup() (found post, present, absent bool) {
 		present = t.flaw != exactTextMatch || found.Text == t.action.Text
 		return found, present, !present && conclusive
 	}
-	return found, false, conclusive && (r.status == http.StatusNotFound || t.flaw == failedReadAbsent)
+	return found, false, conclusive && (r.status == http.StatusNotFound || t.flaw == failedReadAbsent || t.flaw == refusedReadAbsent && r.status/100 == 4)
 }
 
 func (t *task) findInListing() (found post, listed, readable bool) {

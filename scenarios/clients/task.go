@@ -23,7 +23,7 @@ type entry struct {
 	FirstSent  time.Time `json:",omitzero"`
 	FirstDoubt time.Time `json:",omitzero"`
 	LastDoubt  time.Time `json:",omitzero"`
-	// LeaseUntil is set while a request is open.
+	// LeaseUntil is set while a request is open, or the job backs off.
 	LeaseUntil time.Time `json:",omitzero"`
 }
 
@@ -161,14 +161,20 @@ func (t *task) outcome(before, doubted entry, id string, r response) entry {
 			before.clearDoubt()
 		}
 		return before
+	case t.flaw == authAsFailed && r.status == http.StatusUnauthorized:
+		return entry{Rejected: true}
 	case r.status == http.StatusTooManyRequests, r.status == http.StatusUnauthorized:
 		if t.flaw == refusalClears {
 			before.clearDoubt()
+		}
+		if t.backsOff {
+			before.LeaseUntil = time.Now().Add(3 * time.Hour)
 		}
 		before.Dropped = t.flaw == dropsOnRateLimit && r.status == http.StatusTooManyRequests && !before.inDoubt()
 		return before
 	case t.flaw == resendOnTimeout && r.timedOut,
 		t.flaw == resendOnReset && r.status == 0 && !r.timedOut,
+		t.flaw == resendOnProxyPage && r.status == http.StatusServiceUnavailable && !r.readable,
 		t.flaw == resendOn5xx && r.status >= 500,
 		t.flaw == resendOnGarbled && r.status/100 == 2:
 		return before

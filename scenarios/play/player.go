@@ -16,6 +16,9 @@ import (
 // ClosingGap is the time before each fault-free run that closes a scenario.
 const ClosingGap = 20 * faults.Minute
 
+// lastCallGap outlasts a daily back-off.
+const lastCallGap = 25 * faults.Hour
+
 // ErrUnreached means that a job's very first run sent no request.
 var ErrUnreached = errors.New("the job never reached the provider")
 
@@ -120,9 +123,29 @@ func (s *scenario) play() error {
 			return ErrUnreached
 		}
 	}
-	for closing := 1; closing <= len(plan.Actions)+2 && !s.Unclosed; closing++ {
+	if s.Unclosed {
+		return nil
+	}
+	if err := s.close(ClosingGap); err != nil || !s.traits.Clock.Jumps() || !slices.ContainsFunc(plan.Actions, s.promised) {
+		return err
+	}
+	// The job says that it will get to something, and may be backing off for longer
+	// than the closing runs have lasted.
+	return s.close(lastCallGap)
+}
+
+// promised reports whether an action has no effect and is claimed pending.
+func (s *scenario) promised(action string) bool {
+	claim, _ := s.history.LastClaim(action)
+	return claim.State == history.Pending && len(s.history.EffectsOf(action)) == 0
+}
+
+// close plays fault-free runs, the first after the given gap, for as long as
+// they are needed and of use.
+func (s *scenario) close(gap faults.Duration) error {
+	for closing := 1; closing <= len(s.history.Plan.Actions)+2; closing, gap = closing+1, ClosingGap {
 		before := len(s.history.Requests)
-		if err := s.playRun(faults.Run{After: ClosingGap}, true); err != nil {
+		if err := s.playRun(faults.Run{After: gap}, true); err != nil {
 			return err
 		}
 		sentCreate := slices.ContainsFunc(s.history.Requests[before:], func(r fakeprovider.Request) bool {

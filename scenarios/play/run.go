@@ -40,7 +40,7 @@ func (s *scenario) playRun(planned faults.Run, closing bool) error {
 			s.fired = append(s.fired, firing)
 		}
 	}
-	if planned.After >= faults.LongGapFrom {
+	if planned.After >= faults.LongGapFrom && !closing {
 		fired(faults.Fault{Kind: faults.LongGap})
 	}
 

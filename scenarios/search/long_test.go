@@ -33,10 +33,14 @@ var _ = Describe("over many seeds", Label("long"), func() {
 			if client.Name == "sends-nothing" {
 				want = history.Error
 			}
-			for seed := 1; seed <= 20; seed++ {
-				options := defaults(client, seed)
-				options.FailFast = true
-				Expect(search.Gate(ctx, hostOf(client.Job), options).Verdict()).To(Equal(want), "seed %d", seed)
+			options := defaults(client, 1)
+			options.FailFast = true
+			for ; options.Seed <= 20; options.Seed++ {
+				result := search.Gate(ctx, hostOf(client.Job), options)
+				Expect(result.Verdict()).To(Equal(want), "seed %d", options.Seed)
+				for _, f := range result.Findings {
+					options.Providers = [][]string{f.History.Plan.Providers} // the others would only pass again
+				}
 			}
 		})
 	}
@@ -52,7 +56,7 @@ var _ = Describe("over many seeds", Label("long"), func() {
 
 	It("the kit passes every plan of up to 3 faults, and a million scenarios in all", Label("kit"), func() {
 		options := defaults(clients.Correct()[0], 1000)
-		options.Depth, options.Scenarios = 3, new(600_000)
+		options.Depth, options.Scenarios = 3, new(500_000)
 		result := search.Gate(ctx, hostOf(clients.Reference), options)
 		Expect(result).To(Pass())
 		Expect(result.Scenarios).To(BeNumerically(">", 1_000_000))

@@ -127,6 +127,7 @@ func (m menus) full() menu {
 		{Kind: faults.ReadError, Attempt: faults.Every, Status: 429},
 		{Kind: faults.ReadError, Attempt: faults.Every, Mode: faults.ByReset},
 		{Kind: faults.ReadError, Mode: faults.BySilence},
+		{Kind: faults.ReadError, Mode: faults.CutShort},
 		{Kind: faults.WriteError},
 		{Kind: faults.WriteError, Mode: faults.Applied},
 		{Kind: faults.CrashBeforeWrite},
@@ -136,6 +137,29 @@ func (m menus) full() menu {
 		// Several long waits in a row would outlast a run's time limit.
 		return f.Attempt != faults.Every || f.Reply() != faults.Silence || m.quick(f)
 	}), m.gaps()...)
+}
+
+// rare holds the pairings of status and body that full leaves out, to keep the
+// deeper levels small.
+func (m menus) rare() (rare menu) {
+	for _, kind := range []faults.Kind{faults.ErrorAfterCommit, faults.ErrorBeforeCommit} {
+		rare = append(rare, menu{
+			{Kind: kind, Mode: faults.HTML}, {Kind: kind, Status: 502}, {Kind: kind, Status: 503, Mode: faults.HTML}, {Kind: kind, Status: 504, Mode: faults.HTML},
+		}...)
+	}
+	return m.allowed(rare)
+}
+
+// failedReads has each way in which reads can go on failing, the plainest first.
+func (m menus) failedReads() (all menu) {
+	for _, f := range (menu{
+		{}, {Status: 502, Mode: faults.HTML}, {Status: 503}, {Status: 504}, {Status: 429}, {Status: 401},
+		{Mode: faults.ByReset}, {Mode: faults.CutShort}, {Mode: faults.BySilence},
+	}) {
+		f.Kind, f.Attempt = faults.ReadError, faults.Every
+		all = append(all, f)
+	}
+	return m.allowed(all).where(m.quick)
 }
 
 const longestQuickStall = 3 * time.Second

@@ -38,7 +38,7 @@ func packs(f faults.Fault) bool {
 	case faults.OnCreate:
 		return f.Reply() != faults.Kill
 	case faults.OnRead:
-		return f.Attempt == faults.Every
+		return f.Attempt == faults.Every || f.Action != ""
 	default:
 		return target == faults.OnContent || target == faults.OnGap || target == faults.OnRun && !f.Holds()
 	}

@@ -16,7 +16,7 @@ import (
 
 // How many random plans are played when no budget is given.
 const (
-	defaultRandomVirtual = 3000
+	defaultRandomVirtual = 2000
 	defaultRandomReal    = 8
 )
 

@@ -40,6 +40,11 @@ func (s *searcher) replay(ctx context.Context, plan faults.Plan) (*history.Histo
 	if err := plan.Validate(); err != nil {
 		return nil, err
 	}
+	for _, f := range plan.All() {
+		if f.Kind.Spec().Target == faults.OnWrite && !s.traits.InProcess {
+			return nil, fmt.Errorf("the plan has a %s, and a command's own writes are out of the harness's reach; remove it, or play the plan against a Go function", f.Kind)
+		}
+	}
 	// A fault-free scenario goes first, to learn whether the job makes claims.
 	if _, err := s.meet(ctx, plainPlan(plan.Providers, 3)); err != nil {
 		return nil, err

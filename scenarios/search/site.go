@@ -34,6 +34,9 @@ func sitesOf(h *history.History, rename map[string]string) []site {
 	}
 	next := 0 // the first request not yet looked at
 	for i, run := range h.Runs {
+		if run.Closing && run.Gap > play.ClosingGap {
+			break // a plan could not put its faults there without that gap
+		}
 		number, start := i+1, len(sites)
 		if number > 1 {
 			sites = append(sites, site{run: number, target: faults.OnGap})
@@ -44,6 +47,10 @@ func sitesOf(h *history.History, rename map[string]string) []site {
 		add := func(at site) {
 			at.run = number
 			attempts[at]++
+			if at.target == faults.OnRead && at.action != "" {
+				// A fault that names no action counts lookups too.
+				attempts[site{run: number, target: at.target, provider: at.provider}]++
+			}
 			at.attempt = attempts[at]
 			sites = append(sites, at)
 		}
@@ -98,7 +105,7 @@ func requestSites(h *history.History, r *fakeprovider.Request, rename map[string
 		add(site{target: faults.OnCreate, provider: provider, action: action})
 	case r.Route.IsRead():
 		add(site{target: faults.OnRun, provider: provider, route: anyRead})
-		add(site{target: faults.OnRead, provider: provider})
+		add(site{target: faults.OnRead, provider: provider, action: action})
 		if len(r.Shown) > 0 || len(r.Omitted) > 0 {
 			add(site{target: faults.OnContent, provider: provider, route: r.Route})
 		}

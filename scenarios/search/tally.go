@@ -124,6 +124,9 @@ func (s *searcher) gapsInCoverage(finished bool) (notes []string) {
 		notes = append(notes, fmt.Sprintf("In %s the job did not make the request that the fault was aimed at, though it had before. "+
 			"Its runs may be keeping each other out, through a lock outside the state folder.", history.Count(missed, "listed plan")))
 	}
+	if !s.virtual() && s.Depth < 2 {
+		notes = append(notes, "Only a selection of the pairs of faults was played; --depth 2 plays them all.")
+	}
 	if !s.traits.InProcess {
 		notes = append(notes, "The job was killed only while a request was open, and writes to its own state never failed.")
 	}
