@@ -65,8 +65,8 @@ func (l *Ledger) extend(ctx context.Context, r Record, event Event) (Record, err
 	if event.At.IsZero() {
 		event.At = l.now()
 	}
-	next := r
-	if err := next.apply(event); err != nil {
+	next, err := r.after(event)
+	if err != nil {
 		return r, err
 	}
 	if err := l.Store.Append(ctx, event); err != nil {

@@ -69,18 +69,22 @@ func (a Attempt) inDoubt() bool { return (a.Result == "" || a.Result == Unknown)
 
 // fold works a record out from its events.
 func fold(key string, events []Event) (Record, error) {
-	r := Record{Key: key, State: Pending}
+	return Record{Key: key}.after(events...)
+}
+
+// after returns the record as further events leave it.
+func (r Record) after(events ...Event) (Record, error) {
+	r.Attempts = slices.Clone(r.Attempts) // a record that was handed out must not change
 	for _, event := range events {
 		if err := r.apply(event); err != nil {
-			return Record{Key: key, State: Uncertain}, err
+			return Record{Key: r.Key, State: Uncertain}, err
 		}
 	}
+	r.State = r.state()
 	return r, nil
 }
 
 func (r *Record) apply(e Event) error {
-	// Records are handed out by value, and those must not change.
-	r.Attempts = slices.Clone(r.Attempts)
 	switch e.Type {
 	case intentEvent:
 		r.Destination, r.Label, r.fingerprint = e.Destination, e.Label, e.Fingerprint
@@ -114,12 +118,12 @@ func (r *Record) apply(e Event) error {
 	default:
 		return fmt.Errorf("event %d of %q has the unknown type %q; the ledger is damaged, or a newer version wrote it", e.Seq, e.Key, e.Type)
 	}
-	r.Version, r.Updated, r.State = e.Seq, e.At, r.state()
+	r.Version, r.Updated = e.Seq, e.At
 	return nil
 }
 
 func (r *Record) attempt(seq int) *Attempt {
-	if i := slices.IndexFunc(r.Attempts, func(a Attempt) bool { return a.seq == seq }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(r.Attempts, seq, func(a Attempt, seq int) int { return a.seq - seq }); found {
 		return &r.Attempts[i]
 	}
 	return nil

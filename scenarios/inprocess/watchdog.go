@@ -77,7 +77,9 @@ func bubbled(bubble string) []goroutine {
 	return all
 }
 
-func (g goroutine) busy() bool { return g.state == "running" || g.state == "runnable" }
+func (g goroutine) busy() bool {
+	return g.state == "running" || g.state == "runnable" || g.state == "preempted" || strings.HasPrefix(g.state, "GC ")
+}
 
 func (g goroutine) stopsClock() bool { return !g.busy() && !strings.Contains(g.state, "(durable)") }
 

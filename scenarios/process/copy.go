@@ -35,14 +35,13 @@ func startCopy(s *stage, command, env []string) (play.Copy, error) {
 	c.cmd.WaitDelay = straggle
 	c.cmd.Cancel = func() error { c.Kill(); return nil }
 	ownGroup(c.cmd)
-	if err := c.cmd.Start(); err != nil {
+	if err := s.launch(c.cmd); err != nil {
 		cancel()
 		if s.ctx.Err() != nil {
 			return nil, s.ctx.Err()
 		}
 		return nil, cannotStart(command[0], err)
 	}
-	s.copyStarted(c.cmd.Process.Pid)
 	go func() {
 		defer close(c.done)
 		defer cancel()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -102,10 +103,15 @@ func (s *stage) restamp() {
 	})
 }
 
-func (s *stage) copyStarted(pid int) {
+// launch starts a copy, and knows of it before its first request can be inspected.
+func (s *stage) launch(cmd *exec.Cmd) error {
 	s.shifted.mu.Lock()
 	defer s.shifted.mu.Unlock()
-	s.shifted.sessions = append(s.shifted.sessions, pid)
+	err := cmd.Start()
+	if err == nil {
+		s.shifted.sessions = append(s.shifted.sessions, cmd.Process.Pid)
+	}
+	return err
 }
 
 func (s *stage) copyEnded(pid int) {
@@ -134,10 +140,26 @@ func (s *stage) inspect() {
 	}
 	s.shifted.mu.Lock()
 	defer s.shifted.mu.Unlock()
-	seen := false
+	if s.shifted.err != nil {
+		return
+	}
+	// A process that is still loading has not mapped the library yet, so a bad
+	// sign counts only if it lasts.
+	for range 5 {
+		if s.shifted.err = followsLibrary(s.shifted.sessions); s.shifted.err == nil {
+			f.works.Store(true)
+			return
+		}
+		time.Sleep(40 * time.Millisecond)
+	}
+}
+
+// followsLibrary returns why some process in the sessions keeps real time, if one does.
+func followsLibrary(sessions []int) error {
+	err := error(&play.ClockError{Reason: "its requests come from a process that the harness did not start"})
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
-		if !slices.Contains(s.shifted.sessions, sessionOf(dir)) {
+		if !slices.Contains(sessions, sessionOf(dir)) {
 			continue
 		}
 		maps, _ := os.ReadFile(dir + "/maps")
@@ -146,20 +168,14 @@ func (s *stage) inspect() {
 		}
 		program, _ := os.Readlink(dir + "/exe")
 		if _, err := buildinfo.ReadFile(dir + "/exe"); err == nil {
-			s.shifted.err = &play.ClockError{Reason: filepath.Base(program) + " is a Go program, which ignores libfaketime"}
-			return
+			return &play.ClockError{Reason: filepath.Base(program) + " is a Go program, which ignores libfaketime"}
 		}
 		if !bytes.Contains(maps, []byte("libfaketime")) {
-			s.shifted.err = &play.ClockError{Reason: filepath.Base(program) + " runs without libfaketime, being static or started with a clean environment"}
-			return
+			return &play.ClockError{Reason: filepath.Base(program) + " runs without libfaketime, being static or started with a clean environment"}
 		}
-		seen = true
+		err = nil
 	}
-	if seen {
-		f.works.Store(true)
-	} else {
-		s.shifted.err = &play.ClockError{Reason: "its requests come from a process that the harness did not start"}
-	}
+	return err
 }
 
 // sessionOf reads a process's session id from its folder in /proc, or returns 0.
