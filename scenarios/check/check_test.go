@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -22,13 +23,13 @@ import (
 // for a remote id. Runs past the script's end do nothing.
 func scripted(script string) inprocess.Func {
 	runs := strings.Split(script, "|")
+	var started atomic.Int32
 	return func(_ context.Context, job *inprocess.Job) {
-		if len(runs) == 0 {
+		run := int(started.Add(1))
+		if run > len(runs) {
 			return
 		}
-		steps := strings.Fields(runs[0])
-		runs = runs[1:]
-		for _, step := range steps {
+		for step := range strings.FieldsSeq(runs[run-1]) {
 			switch state, id, _ := strings.Cut(step, "="); step {
 			case "post":
 				job.Client.Timeout = 30 * time.Second
