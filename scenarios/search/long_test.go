@@ -56,7 +56,7 @@ var _ = Describe("over many seeds", Label("long"), func() {
 
 	It("the kit passes every plan of up to 3 faults, and a million scenarios in all", Label("kit"), func() {
 		options := defaults(clients.Correct()[0], 1000)
-		options.Depth, options.Scenarios = 3, new(500_000)
+		options.Depth, options.Scenarios = 3, new(700_000)
 		result := search.Gate(ctx, hostOf(clients.Reference), options)
 		Expect(result).To(Pass())
 		Expect(result.Scenarios).To(BeNumerically(">", 1_000_000))
