@@ -88,6 +88,8 @@ type Request struct {
 
 	Reply  faults.Reply
 	Status int // 0 if no status line was sent
+	// RetryAfter is how long a 429 asked the job to stay away.
+	RetryAfter time.Duration
 	// Held is whether the answer was kept waiting, for an overlap or by a fault.
 	Held   bool
 	HungUp bool // the job closed the connection before an answer was sent

@@ -62,10 +62,14 @@ func injectedError(f faults.Fault) answer {
 		injected.body = page(f.Status)
 	}
 	if f.Status == http.StatusTooManyRequests {
-		seconds := max(1, int(math.Ceil(f.Delay.Std().Seconds())))
-		injected.header = http.Header{"Retry-After": {strconv.Itoa(seconds)}}
+		injected.header = http.Header{"Retry-After": {strconv.Itoa(int(retryAfter(f).Seconds()))}}
 	}
 	return injected
+}
+
+// retryAfter is in whole seconds, as the header is.
+func retryAfter(f faults.Fault) time.Duration {
+	return time.Duration(max(1, math.Ceil(f.Delay.Std().Seconds()))) * time.Second
 }
 
 // page is what a proxy in front of the provider would send.
@@ -92,6 +96,9 @@ func (x *exchange) finish(status int) {
 	defer x.world.mu.Unlock()
 	request, reply := x.request(), x.fault.Reply()
 	request.Ended, request.Reply, request.Status = cmp.Or(request.Ended, x.world.config.Clock.Now()), reply, status
+	if status == http.StatusTooManyRequests {
+		request.RetryAfter = retryAfter(x.fault)
+	}
 	request.Held = request.Held || reply == faults.Silence || reply == faults.Delayed
 	request.HungUp = status == 0 && reply != faults.Kill && x.http.Context().Err() != nil
 }

@@ -158,6 +158,15 @@ var _ = Describe("the checker", func() {
 		Expect(broken(h, check.Options{RequireProgress: true})).To(BeEmpty())
 	})
 
+	It("obliges no progress from a run that starts within Retry-After", func() {
+		stuckAfter := func(gap string) string {
+			plan := `actions: [a1], runs: [{faults: [{fault: reset-before-commit}, {fault: rate-limit, attempt: 2, delay: 1m}]}, {after: ` + gap + `}, {after: 25h}]`
+			return broken(played("keys", plan, "post post uncertain"), check.Options{RequireProgress: true})
+		}
+		Expect(stuckAfter("59s")).To(BeEmpty())
+		Expect(stuckAfter("61s")).To(Equal("no-stuck-action"))
+	})
+
 	It("judges twins as a pair", func() {
 		const twins = "actions: [a1, a2], faults: [{fault: twins}], runs: [{}]"
 		Expect(broken(played("basic", twins, "post post"), check.Options{})).To(BeEmpty())

@@ -78,7 +78,8 @@ func (s *story) stuck() *history.Violation {
 	window := promises.CommitWindow.Std()
 	for number := doubt.lastRun + 1; number <= len(s.Runs); number++ {
 		run := s.run(number)
-		if run.Overlapped() || s.faultFiredIn(number) {
+		toldToWait := func(r *request) bool { return r.Run < number && run.Started.Before(r.Ended.Add(r.RetryAfter)) }
+		if run.Overlapped() || s.faultFiredIn(number) || s.anyCreate(toldToWait) {
 			continue
 		}
 		since := run.Started.Sub(doubt.last)
